@@ -38,6 +38,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(kernels/dispatch.cpp PROPERTIES COMPILE_DEFINITIONS FINITESUM_X86_TARGETS)
 endif()
 
+find_package(Threads REQUIRED)
+target_link_libraries(finitesum_core PRIVATE Threads::Threads)
 if(FINITESUM_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
   if(OpenMP_FOUND)

@@ -24,6 +24,7 @@ struct LossBlock {
   C* derivatives;
   double* value_sum;
   C* curvatures;  // needs value_sum
+  bool wants_derivatives = true;  // if not, their array is only room to work in
 };
 
 template <class C>

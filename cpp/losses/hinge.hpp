@@ -13,7 +13,7 @@ struct HingeLoss : LossDefaults {
 
   template <class V>
   static FINITESUM_INLINE V value(V z, V y, V) {
-    return xsimd::max(V(1) - label_sign(y) * z, V(0));
+    return max(V(1) - label_sign(y) * z, V(0));
   }
   template <class V>
   static FINITESUM_INLINE V derivative(V z, V y, V) {

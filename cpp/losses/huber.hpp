@@ -16,11 +16,11 @@ struct HuberLoss : LossDefaults {
   }
   template <class V>
   static FINITESUM_INLINE V derivative(V z, V y, V delta) {
-    return xsimd::max(xsimd::min(z - y, delta), -delta);
+    return max(min(z - y, delta), -delta);
   }
   template <class V>
   static FINITESUM_INLINE V curvature(V z, V y, V delta) {
-    return choose(xsimd::abs(z - y) <= delta, V(1), V(0));
+    return choose(abs(z - y) <= delta, V(1), V(0));
   }
 };
 

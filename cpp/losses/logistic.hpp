@@ -13,7 +13,7 @@ struct LogisticLoss : LossDefaults {
 
   template <class V>
   static FINITESUM_INLINE V value(V z, V y, V) {
-    return xsimd::max(-label_sign(y) * z, V(0)) + log1p_of_fraction(odds(z));
+    return max(-label_sign(y) * z, V(0)) + log1p_of_positive(odds(z));
   }
   template <class V>
   static FINITESUM_INLINE V derivative(V z, V y, V) {
@@ -29,7 +29,7 @@ struct LogisticLoss : LossDefaults {
  private:
   template <class V>
   static FINITESUM_INLINE V odds(V z) {
-    return exp_of_minus(xsimd::abs(z));
+    return exp_of_minus(abs(z));
   }
 };
 

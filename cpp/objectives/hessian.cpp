@@ -37,7 +37,7 @@ Vector<double> sum_pairs(const Terms<T>& terms, const double* theta, Rows batch,
   TermSums<T, C> sums(terms, batch.count, {total.size(), pairs.size() * row_work, max_block});
   sums.sum(batch, total.data(), [&](TermBlocks<T, C>& blocks, Block block, double* value, C* sum) {
     if (terms.loss->smoothness != Smoothness::quadratic) blocks.find_margins(block, argument.data());
-    blocks.apply_loss(block, 1 / static_cast<C>(batch.count), value, true);
+    blocks.apply_loss(block, 1 / static_cast<C>(batch.count), value, Order::curvatures);
     C inverse_weight[max_block] = {};
     if (terms.loss->couples_outputs())
       invert_weights(blocks.curvatures(), terms.features.n_outputs, block.count, inverse_weight);
@@ -78,14 +78,14 @@ Vector<double> dense_hessian(const Terms<T>& terms, const double* theta, Rows ba
                              const double* centre) {
   const Table<T>& table = terms.features.table;
   const size_t p = table.n_columns, width = p + 1, stride = gram_stride<C>(width), size = stride * stride;
-  const Vector<double> no_centre(centre ? 0 : p);
+  
   const auto& gram = kernels().get<GramKernels<T, C>>();
   const Vector<double> sums = sum_pairs<T, C>(
       terms, theta, batch, pairs, size, width * width / 8, max_block * stride,
       [&](Block block, const C* factors, C* rows, C* sum) {
         for (size_t i = 0; i < block.count; ++i) {
           rows[i * stride] = terms.features.constant;
-          gram.centred_copy(table.values + block[i] * p, centre ? centre : no_centre.data(), p,
+          gram.centred_copy(table.values + block[i] * p, centre, p,
                             rows + i * stride + 1);
         }
         for (size_t pair = 0; pair < pairs.size(); ++pair) {
@@ -147,7 +147,7 @@ void loss_hessian_product(const Terms<T>& terms, const double* theta, Rows batch
   TermSums<T, double>(terms, batch.count)
       .sum(batch, total.data(), [&](TermBlocks<T, double>& blocks, Block block, double* value, double* sum) {
         blocks.find_margins(block, argument.data());
-        blocks.apply_loss(block, 1 / static_cast<double>(batch.count), value, true);
+        blocks.apply_loss(block, 1 / static_cast<double>(batch.count), value, Order::curvatures);
         blocks.find_margins(block, along.data());
         const double *curvatures = blocks.curvatures(), *change = blocks.margins();
         double inverse_weight[max_block], mean_change[max_block] = {};

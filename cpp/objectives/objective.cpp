@@ -16,9 +16,9 @@ void Objective::require_smooth(const char* user) const {
     refuse(user, " needs a smooth loss, but this one has a kink; AdaGrad and SGD can minimise it");
 }
 
-Point::Point(const Objective& objective, Vector<double> argument, bool with_value)
+Point::Point(const Objective& objective, Vector<double> argument, bool with_value, Arithmetic arithmetic)
     : theta(std::move(argument)), gradient(theta.size()) {
-  objective.evaluate(theta.data(), objective.all_terms(), Arithmetic::exact, with_value ? &value : nullptr,
+  objective.evaluate(theta.data(), objective.all_terms(), arithmetic, with_value ? &value : nullptr,
                      gradient.data());
   if (with_value) value += objective.nonsmooth_value(theta.data());
 }

@@ -74,7 +74,7 @@ Point TableObjective<T>::point_with_curvatures(Vector<double> theta) const {
   point.value = TermSums<T, double>(terms_, n).sum(
       all_terms(), sum.data(), [&](TermBlocks<T, double>& blocks, Block block, double* value, double* part) {
         blocks.find_margins(block, argument.data());
-        blocks.apply_loss(block, 1 / static_cast<double>(n), value, true);
+        blocks.apply_loss(block, 1 / static_cast<double>(n), value, Order::curvatures);
         blocks.accumulate(block, part);
         for (size_t k = 0; k < n_outputs(); ++k) {
           for (size_t i = 0; i < block.count; ++i)

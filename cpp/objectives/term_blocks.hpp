@@ -24,6 +24,9 @@ size_t row_work(const Features<T>& features) {
   return (cells + loss_work) * features.n_outputs;
 }
 
+// The last that is wanted of a loss.
+enum class Order { value, derivatives, curvatures };
+
 // One thread's walk over terms in blocks, each small enough to stay in the first-level cache from its margins
 // to its share of the gradient. Rows are stored as T; the arithmetic is in C.
 template <class T, class C>
@@ -67,16 +70,18 @@ class TermBlocks {
     products_.margins(terms_.features, block, argument, margins());
   }
 
-  // From the margins, finds the derivatives and what else is asked for, times `scale` and the row's weight.
-  void apply_loss(Block block, C scale, double* value_sum, bool with_curvatures = false) {
+  // From the margins, finds what is asked for, times `scale` and the row's weight.
+  void apply_loss(Block block, C scale, double* value_sum, Order order = Order::derivatives) {
     C* targets = margins() + 3 * plane_;
     C* weights = targets + plane_;
     const Table<T> y = terms_.targets;
-    for (size_t k = 0; k < y.n_columns; ++k) {
-#pragma GCC unroll 4
-      for (size_t i = 0; i < block.count; ++i)
-        targets[k * max_block + i] = y.values[block[i] * y.n_columns + k];
-    }
+    const auto gather = [&](size_t n_columns) {
+      for (size_t k = 0; k < n_columns; ++k) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < block.count; ++i) targets[k * max_block + i] = y.values[block[i] * n_columns + k];
+      }
+    };
+    y.n_columns == 1 ? gather(1) : gather(y.n_columns);
     if (block.next != block.index && y.n_rows * sizeof(T) > 1 << 18) {
       for (size_t i = 0; i < block.count; ++i) prefetch(y.values + block.upcoming(i) * y.n_columns);
     }
@@ -90,11 +95,8 @@ class TermBlocks {
     n_filled_ = block.count;
     terms_.loss->in(C()).evaluate({block.count, terms_.features.n_outputs, C(terms_.loss_parameter),
                                    margins(), targets, weights, derivatives(), value_sum,
-                                   with_curvatures ? curvatures() : nullptr});
-    // Vectors of two lanes leave the rest of a tile as it was.
-    for (size_t i = block.count; i % tile_rows; ++i) {
-      for (size_t at = i; at < plane_; at += max_block) derivatives()[at] = 0;
-    }
+                                   order == Order::curvatures ? curvatures() : nullptr, order != Order::value});
+    
   }
 
   // Adds each row, times its derivatives, to a packed sum.
@@ -102,8 +104,10 @@ class TermBlocks {
 
   // Adds a block's share of the mean loss of `batch_size` rows, and of its gradient. Either may be null.
   void add_mean_loss(Block block, const C* argument, size_t batch_size, double* value, C* gradient) {
+    // The hardware keeps up with a steady stream, but not with one that pauses for the gradient.
+    if (!gradient) block.next = block.index;
     find_margins(block, argument);
-    apply_loss(block, C(1) / static_cast<C>(batch_size), value);
+    apply_loss(block, C(1) / static_cast<C>(batch_size), value, gradient ? Order::derivatives : Order::value);
     if (gradient) accumulate(block, gradient);
   }
 
@@ -114,6 +118,9 @@ class TermBlocks {
   void for_each_in_table(size_t first, size_t last, Body&& body) {
     const size_t quarter = terms_.features.table.is_sparse() ? 0 : (last - first) / tile_rows,
                  step = block_rows_ / tile_rows;
+    // It needs no help with short rows, or with a table that may be in cache.
+    const Table<T>& table = terms_.features.table;
+    const bool fetches = table.n_columns * sizeof(T) > 256 && table.n_stored() * sizeof(T) > 1 << 23;
     Index now[max_block], next[max_block];
     for (size_t i = 0; quarter && i < block_rows_; ++i)
       next[i] = static_cast<Index>(first + i % tile_rows * quarter + i / tile_rows);
@@ -121,7 +128,7 @@ class TermBlocks {
       const auto advance = static_cast<std::uint32_t>(step);
       for (size_t i = 0; i < block_rows_; ++i)
         next[i] = static_cast<Index>(static_cast<std::uint32_t>(now[i] = next[i]) + advance);
-      body(Block{now, done + 2 * step <= quarter ? next : now, std::min(step, quarter - done) * tile_rows});
+      body(Block{now, fetches && done + 2 * step <= quarter ? next : now, std::min(step, quarter - done) * tile_rows});
     }
     for (first += tile_rows * quarter; first < last; first += block_rows_) {
       const size_t count = std::min(block_rows_, last - first);

@@ -34,7 +34,7 @@ class TermSums {
       parts_.push_back({TermBlocks<T, C>(terms, shape.block_rows), {}, {}, 0});
   }
 
-  size_t n_parts() const { return parts_.size(); }
+  
 
   // Calls body(blocks, block, value_sum, packed_sum) for each block of the batch. Adds the packed sums to
   // `total`, unless that is null, and returns the sum of the values.
@@ -66,7 +66,7 @@ class TermSums {
       });
       if (long_sum) add(packed, long_sum);
     };
-    parallel_for(parts_.size(), std::ref(run_part));
+    parallel_for(parts_.size(), run_part);
 
     double value = 0;
     for (size_t i = 0; i < parts_.size(); ++i) {

@@ -6,10 +6,7 @@
 
 namespace finitesum {
 
-template <class V>
-FINITESUM_INLINE V splat(double value) {
-  return V(static_cast<typename V::value_type>(value));
-}
+
 
 // What a rule is told about one vector of coordinates. The penalties are zero in the lanes of intercepts.
 template <class V>

@@ -21,7 +21,7 @@ class DescentMethod : public Method {
   void read_minimum(double* theta) final {
     std::copy(position_.iterate.begin(), position_.iterate.end(), theta);
   }
-  Optimality test(const Objective&, double threshold) final;
+  Optimality test(const Objective&, double threshold) override;
 
  protected:
   // Makes one iteration.

@@ -29,6 +29,7 @@ struct LbfgsState : ExactPosition {
   // Where and when the preconditioner's Hessian was taken.
   Vector<double> hessian_point;
   size_t hessian_iteration = 0;
+  size_t in_double = 0;  // 1 once passes in float no longer serve
 
   template <class Visitor>
   void visit(Visitor&& f) {
@@ -39,6 +40,7 @@ struct LbfgsState : ExactPosition {
     f("previous_average", previous_average);
     f("hessian_point", hessian_point);
     f("hessian_iteration", hessian_iteration);
+    f("in_double", in_double);
   }
 };
 

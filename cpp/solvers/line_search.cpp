@@ -10,7 +10,7 @@ namespace {
 
 // The usual constants for quasi-Newton methods (Nocedal and Wright, chapter 3).
 constexpr double enough_decrease = 1e-4, flat_enough = 0.9;
-constexpr int most_trials = 60, most_level_trials = 6;
+constexpr int most_level_trials = 6;
 
 struct Probe {
   double step, value, slope;
@@ -28,7 +28,7 @@ double interpolate(const Probe& low, const Probe& high) {
 }  // namespace
 
 bool search_line(double value, double slope, double step, double noise, Acceptance acceptance,
-                 const std::function<Trial(double)>& try_step) {
+                 const std::function<Trial(double)>& try_step, int most_trials) {
   if (!(slope < 0)) return false;
   Probe low{0, value, slope}, high{0, 0, 0};
   for (int n_trials = 0, n_level = 0; n_trials < most_trials; ++n_trials) {

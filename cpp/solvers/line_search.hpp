@@ -22,6 +22,6 @@ inline constexpr double value_noise = 1e-11;
 // Tries steps from `step` on until one is acceptable, which is then the last one tried. Returns whether it
 // found one. `noise` is the relative error of a value.
 bool search_line(double value, double slope, double step, double noise, Acceptance acceptance,
-                 const std::function<Trial(double)>& try_step);
+                 const std::function<Trial(double)>& try_step, int most_trials = 60);
 
 }  // namespace finitesum

@@ -32,6 +32,12 @@ FINITESUM_INLINE constexpr size_t padded(size_t count) { return round_up(count, 
 
 FINITESUM_INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
 
+// A vector of any kind with `value` in every lane.
+template <class V>
+FINITESUM_INLINE V splat(double value) {
+  return V(static_cast<typename V::value_type>(value));
+}
+
 template <class... Types>
 struct TypeList {};
 

@@ -1,4 +1,4 @@
-// Threads and interrupts. This is the only place that starts threads.
+// Threads and interrupts, as the rest of the library sees them.
 #pragma once
 
 #include <chrono>
@@ -38,12 +38,26 @@ size_t thread_limit();
 bool in_parallel();
 bool has_openmp();
 
-// Runs tasks of about equal size, in any order and on any number of threads, and polls for interrupts
-// between them. A result that depends only on the tasks is thus the same for every thread count.
-void parallel_for(size_t n_tasks, const std::function<void(size_t)>& task);
+// Refers to a function of a task's number. Another thread reaches it in fewer cache misses than a std::function.
+class Task {
+ public:
+  Task() = default;
+  template <class Function>
+  Task(const Function& function)
+      : function_(&function), call_([](const void* f, size_t i) { (*static_cast<const Function*>(f))(i); }) {}
 
-// Runs `body`, whose many short calls of parallel_for with so many tasks then share their threads.
-void keep_threads_ready(size_t n_tasks, const std::function<void()>& body);
+  void operator()(size_t number) const { call_(function_, number); }
+
+ private:
+  const void* function_ = nullptr;
+  void (*call_)(const void*, size_t) = nullptr;
+};
+
+inline constexpr size_t most_tasks = 64;
+
+// Runs up to most_tasks tasks of about equal size, in any order and on any number of threads, and polls for
+// interrupts between them. A result that depends only on the tasks is thus the same for every thread count.
+void parallel_for(size_t n_tasks, Task task);
 
 // Into how many tasks to cut `work` (in table cells) when each task also costs `overhead`.
 size_t count_tasks(size_t work, size_t overhead = 0);

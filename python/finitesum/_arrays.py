@@ -63,6 +63,8 @@ def _cast(name: str, array: Array, dtype: FloatType, first_row: int = 0) -> Arra
         return array
     if array.dtype == dtype and _has_contiguous_columns(array):
         return _core.by_rows(array)  # NumPy's own copy would miss the cache at every cell of a wide matrix
+    if array.dtype.kind in "iub" or (array.dtype.kind == "f" and array.itemsize <= dtype.itemsize):
+        return array.astype(dtype, order="C")  # it cannot fail, and errstate would triple a small call
     try:
         with np.errstate(over="ignore"):  # an overflow is reported later, as the infinite cell it makes
             return array.astype(dtype, order="C")

@@ -5,39 +5,56 @@
 
 namespace finitesum::FINITESUM_TARGET {
 
+template <size_t value>
+using Constant = std::integral_constant<size_t, value>;
+
 // Reads dense rows as whole vectors. The last vector holds the remaining columns and then the constant, so
-// neither the remainder nor the intercept needs code of its own.
-template <class T, class C>
+// neither the remainder nor the intercept needs code of its own. If the number of vectors is known, loops
+// over them unroll.
+template <class T, class C, size_t known_vectors = 0>
 class RowReader {
  public:
+  static constexpr bool is_unrolled = known_vectors > 0;
+
   FINITESUM_INLINE RowReader(size_t n_columns, T constant)
       : n_columns_(n_columns),
-        last_at_(n_columns / lanes<C> * lanes<C>),
+        last_at_(is_unrolled ? (known_vectors - 1) * lanes<C> : n_columns / lanes<C> * lanes<C>),
         load_remainder_(n_columns - last_at_),
         constant_(select(lane_numbers<C>() == C(n_columns - last_at_), Vec<C>(C(constant)), zeros<C>())) {}
 
   FINITESUM_INLINE Vec<C> last(const T* row) const { return load_remainder_(row + last_at_) | constant_; }
 
   // Calls body(column, read) for each vector, where read(row) gives that vector of a row. Meanwhile it
-  // fetches the `upcoming` rows line by line, which keeps the memory evenly busy.
+  // may fetch the `upcoming` rows line by line, which keeps the memory evenly busy.
   template <size_t n_upcoming, class Body>
-  FINITESUM_INLINE void for_each_vector(const T* const (&upcoming)[n_upcoming], Body&& body) const {
+  FINITESUM_INLINE void for_each_vector(const T* const (&upcoming)[n_upcoming], Body&& body, bool fetches = true) const {
     constexpr size_t line = cache_line / sizeof(T);
     const auto fetch = [&](size_t column) FINITESUM_LAMBDA {
-      unrolled<n_upcoming>([&](auto i) FINITESUM_LAMBDA { prefetch(upcoming[i] + column); });
+      if (fetches) unrolled<n_upcoming>([&](auto i) FINITESUM_LAMBDA { prefetch(upcoming[i] + column); });
     };
     const auto visit = [&](size_t column) FINITESUM_LAMBDA {
       body(column, [&](const T* row) FINITESUM_LAMBDA { return load_as<C>(row + column); });
     };
-    size_t column = 0;
-    for (; column + line <= last_at_; column += line) {
-      fetch(column);
-      unrolled<line / lanes<C>>([&](auto i) FINITESUM_LAMBDA { visit(column + i * lanes<C>); });
+    if constexpr (is_unrolled) {
+      unrolled<ceil_div(known_vectors * lanes<C>, line)>([&](auto i) FINITESUM_LAMBDA { fetch(i * line); });
+      fetch(n_columns_ - 1);
+      unrolled<known_vectors - 1>([&](auto i) FINITESUM_LAMBDA { visit(i * lanes<C>); });
+    } else {
+      size_t column = 0;
+      for (; column + line <= last_at_; column += line) {
+        fetch(column);
+        unrolled<line / lanes<C>>([&](auto i) FINITESUM_LAMBDA { visit(column + i * lanes<C>); });
+      }
+      fetch(column - (column == n_columns_));
+      fetch(n_columns_ - 1);
+      for (; column < last_at_; column += lanes<C>) visit(column);
     }
-    fetch(column - (column == n_columns_));
-    fetch(n_columns_ - 1);
-    for (; column < last_at_; column += lanes<C>) visit(column);
     body(last_at_, [&](const T* row) FINITESUM_LAMBDA { return last(row); });
+  }
+
+ template <class Body>
+  FINITESUM_INLINE void for_each_vector(Body&& body) const {
+    for_each_vector<1>({nullptr}, body, false);
   }
 
  private:

@@ -8,7 +8,11 @@ namespace finitesum::FINITESUM_TARGET {
 
 template <class T, class C>
 void centred_copy(const T* __restrict x, const double* __restrict centre, size_t count, C* __restrict out) {
-  for (size_t j = 0; j < count; ++j) out[j] = static_cast<C>(x[j] - centre[j]);
+  if (centre) {
+    for (size_t j = 0; j < count; ++j) out[j] = static_cast<C>(x[j] - centre[j]);
+  } else {
+    for (size_t j = 0; j < count; ++j) out[j] = x[j];
+  }
 }
 
 template <class T>

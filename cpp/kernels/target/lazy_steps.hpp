@@ -15,12 +15,12 @@ struct IdleMath {
   static FINITESUM_INLINE V log1p_of_ratio(V top, V bottom) {
     const V ratio = top / (bottom + bottom + top);
     return __builtin_expect(any(ratio > splat<V>(0.17)), 0) ? log1p(top / bottom)
-                                                            : twice_atanh<typename V::value_type>(ratio);
+                                                            : twice_atanh(ratio);
   }
 
   template <class V>
   static FINITESUM_INLINE V expm1_of_minus(V a) {
-    const Decay<typename V::value_type> decay(a);
+    const Decay<V> decay(a);
     return fma(decay.scale, decay.excess, decay.scale - V(1));
   }
 };

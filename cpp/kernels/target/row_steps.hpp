@@ -7,12 +7,10 @@
 namespace finitesum::FINITESUM_TARGET {
 
 template <class T>
-FINITESUM_INLINE T row_margin(const RowReader<T, T>& reader, const T* row, const T* argument,
-                              const T* upcoming) {
+FINITESUM_INLINE T row_margin(const RowReader<T, T>& reader, const T* row, const T* argument) {
   // Two sums that trade places halve the chain of dependent additions.
   Vec<T> sum = zeros<T>(), other = zeros<T>();
-  const T* const fetched[] = {upcoming};
-  reader.for_each_vector(fetched, [&](size_t column, auto read) FINITESUM_LAMBDA {
+  reader.for_each_vector([&](size_t column, auto read) FINITESUM_LAMBDA {
     const Vec<T> next = fma(read(row), load(argument + column), other);
     other = sum;
     sum = next;
@@ -41,7 +39,7 @@ FINITESUM_INLINE StepEnd step_on_row(Step<T, Rule>& step, const Variables<T, Rul
   const size_t n_outputs = variables.n_segments;
   T* margins = derivatives + n_outputs * max_block;
   for (size_t k = 0; k < n_outputs; ++k) {
-    const T margin = row_margin(reader, row, variables.slots[0] + k * variables.stride, upcoming);
+    const T margin = row_margin(reader, row, variables.slots[0] + k * variables.stride);
     if (loss.derivative) {
       derivatives[k * max_block] = weight * loss.derivative(margin, targets[k], T(terms.loss_parameter));
     } else {
@@ -63,6 +61,7 @@ FINITESUM_INLINE StepEnd step_on_row(Step<T, Rule>& step, const Variables<T, Rul
   return take_step(
       step, variables, rate,
       [&](size_t k, size_t column, auto is_last) FINITESUM_LAMBDA {
+        prefetch(upcoming + column);  // here, the fetches are spread over the most time
         return Vec<T>(factors[k * max_block]) * (is_last ? reader.last(row) : load(row + column));
       },
       [](size_t) FINITESUM_LAMBDA {});
@@ -81,6 +80,7 @@ Steps steps_from_rows(const Step<T, Rule>& shared_step, const Variables<T, Rule>
   for (size_t i = 0; i < rows.count; ++i) {
     const size_t later = rows.clamped(i + lead);
     prefetch_term(step, terms, later);
+    prefetch(dense_row(table, later + 1) - 1);
     // Two lines of a still later row set the hardware's own prefetcher going.
     const T* latest = dense_row(table, rows.clamped(i + lead + 6));
     prefetch(latest);

@@ -45,6 +45,15 @@ FINITESUM_INLINE void store(T* values, Vec<T> vector) {
   vector.store_unaligned(values);
 }
 
+// Keeps the compiler from loading a vector again at each use.
+template <class T>
+FINITESUM_INLINE Vec<T> in_register(Vec<T> vector) {
+#if XSIMD_WITH_AVX2
+  asm("" : "+v"(vector.data));
+#endif
+  return vector;
+}
+
 template <class T>
 FINITESUM_INLINE Vec<T> lane_numbers() {
   static constexpr T numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};

@@ -4,7 +4,9 @@
 #include <numeric>
 
 #include "kernels/vectors.hpp"
+#include "objectives/optimality.hpp"
 #include "objectives/standardiser.hpp"
+#include "objectives/table_objective.hpp"
 #include "solvers/coordinate/model_solver.hpp"
 #include "solvers/descent.hpp"
 #include "solvers/lbfgs/pairs.hpp"
@@ -15,37 +17,82 @@
 namespace finitesum {
 namespace {
 
+// Passes in float take about half the time. They suit dense float data, unless a column's offset or size would
+// leave them few digits.
+bool suits_float(const LinearModel* model, bool has_units) {
+  const auto* table = dynamic_cast<const TableObjective<float>*>(model);
+  if (!table || table->terms().features.table.is_sparse() || table->has_nonsmooth_part()) return false;
+  for (size_t j = 0; has_units && j < table->n_columns(); ++j) {
+    const double spread = table->units().spread[j];
+    if (std::abs(table->units().centre[j]) > 30 * spread || spread < 1e-10 || spread > 1e10) return false;
+  }
+  return true;
+}
+
 class FullLbfgs final : public DescentMethod {
  public:
   FullLbfgs(const Objective& objective, const LbfgsOptions& options, LbfgsState& state)
       : DescentMethod(objective, state, options.precondition),
         options_(options),
-
+        state_(state),
         l1_(model_ ? model_->options().l1 : 0),
         standardiser_(options.precondition ? model_ : nullptr),
         preconditioner_(options.precondition ? model_ : nullptr, standardiser_, state),
         pairs_(options, state) {
     if (!model_ && objective.has_nonsmooth_part())
       refuse("LBFGS cannot apply a custom prox; use SAGA, SGD or AdaGrad");
+    if (!suits_float(model_, options.precondition)) state.in_double = 1;
   }
 
   const CorrectionPairs& pairs() const { return pairs_; }
 
+ // Only a pass in double may declare convergence.
+  Optimality test(const Objective& objective, double threshold) override {
+    if (!state_.in_double) {
+      const Optimality slopes = judge(*model_, point(), threshold, {}, [] { return 0.0; });
+      if (!slopes.met) return {slopes.residual, false};
+      leave_float();
+    }
+    return DescentMethod::test(objective, threshold);
+  }
+
  private:
+  Point evaluate(Vector<double> theta) const override {
+    if (!state_.in_double) {
+      if (Point rough(objective_, theta, true, Arithmetic::data); rough.is_finite()) return rough;
+    }
+    return {objective_, std::move(theta)};
+  }
+
+  void leave_float() {
+    move_to({objective_, point().theta});
+    state_.in_double = 1;
+  }
+
   Outcome descend() override {
     if (gradient_passes_own_test(options_, point().gradient, point().theta)) return Outcome::passed_own_test;
-    if (preconditioner_.renew_if_due(point().theta)) {
+    const Vector<double> gradient = standardiser_.gradient(point().gradient);
+    if (!is_brisk(gradient) && preconditioner_.renew_if_due(point().theta)) {
       pairs_.clear();
       is_stuck_ = false;
     }
     if (is_stuck_) return Outcome::running;
-    const Vector<double> gradient = standardiser_.gradient(point().gradient);
     if (l1_ > 0 && preconditioner_.has_hessian() ? step_by_model(gradient) : step(gradient))
       return Outcome::running;
+    if (!state_.in_double) {
+      leave_float();
+      return descend();
+    }
     // The pairs may be what misleads. Without them, only a new Hessian can help.
     is_stuck_ = pairs_.empty();
     pairs_.clear();
     return Outcome::running;
+  }
+
+  // Whether the last step removed so much of the gradient that a new Hessian could add little.
+  bool is_brisk(const Vector<double>& gradient) const {
+    
+    return preconditioner_.has_hessian() && 4 * norm(gradient) < pairs_.last_gradient_change();
   }
 
   double estimate_gap() override {
@@ -136,7 +183,7 @@ class FullLbfgs final : public DescentMethod {
       Vector<double> argument = standardiser_.change(change);
       add_multiple(1, theta, argument);
       for (const size_t i : stopped) argument[i] = 0;
-      next = Point(objective_, std::move(argument));
+      next = evaluate(std::move(argument));
       next_gradient = standardiser_.gradient(next.gradient);
       if (l1_ == 0) return Trial{next.value, dot(next_gradient, direction), dot(steepest, change)};
       Vector<double> next_steepest = with_l1(next_gradient, next.theta);
@@ -147,7 +194,10 @@ class FullLbfgs final : public DescentMethod {
     const bool has_scale = !pairs_.empty() || (model_ && options_.precondition);
     const double length = has_scale ? 1 : 1 / norm(direction);
     const double noise = model_ ? value_noise : std::max(value_noise, 16 * objective_.precision());
-    if (!search_line(point().value, dot(steepest, direction), length, noise, Acceptance::wolfe, try_step))
+    const double slope = dot(steepest, direction);
+    // Float gets only steps whose gain is far above its rounding, and which are found at once.
+    if (!state_.in_double && !(-slope * length > 1e-6 * point().value)) return false;
+    if (!search_line(point().value, slope, length, noise, Acceptance::wolfe, try_step, state_.in_double ? 60 : 4))
       return false;
     add_multiple(-1, gradient, next_gradient);
     pairs_.add(std::move(change), std::move(next_gradient));
@@ -156,7 +206,7 @@ class FullLbfgs final : public DescentMethod {
   }
 
   const LbfgsOptions& options_;
-
+  LbfgsState& state_;
   double l1_;
   Standardiser standardiser_;
   Preconditioner preconditioner_;

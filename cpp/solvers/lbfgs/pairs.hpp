@@ -17,6 +17,8 @@ class CorrectionPairs {
   void save(LbfgsState& state) const;
 
   bool empty() const { return pairs_.empty(); }
+  // Its norm, or 0 without a pair.
+  double last_gradient_change() const { return empty() ? 0 : std::sqrt(pairs_.back().y_dot_y); }
   void clear() { pairs_.clear(); }
   // Ignores a pair without positive curvature.
   void add(Vector<double> argument_change, Vector<double> gradient_change);

@@ -56,6 +56,7 @@ class LBFGS(Solver):
             previous_average: Their mean in the last one.
             hessian_point: The argument at which the preconditioner's Hessian was taken.
             hessian_iteration: When that was.
+            in_double: Full batch: 1 once passes over float32 data need float64 arithmetic.
         """
 
         iterate: ArrayLike | None = state.array_field(exact=True)
@@ -65,3 +66,4 @@ class LBFGS(Solver):
         previous_average: ArrayLike | None = state.array_field(exact=True)
         hessian_point: ArrayLike | None = state.array_field(exact=True)
         hessian_iteration: int = 0
+        in_double: int = 0
