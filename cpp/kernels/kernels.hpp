@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/steps.hpp"
+#include "kernels/summaries.hpp"
 #include "rules/all.hpp"
 
 namespace finitesum {
@@ -23,17 +24,10 @@ struct ColumnSums {
   double* square_sum;
 };
 
-// For each column, over the cells of some rows that are not zero: their number, the sums of their distances
-// from `origin` and of the squares of those, and their extremes.
-template <class T>
-struct RowSummary {
-  const T* origin;
-  T *n_nonzero, *sum, *square_sum, *least, *greatest;
-};
-
 template <class T>
 struct StatisticsKernels {
   void (*summarise_rows)(const Table<T>&, Rows, const RowSummary<T>&);
+  void (*merge_summary)(const RowSummary<T>&, const ColumnRecords&, ColumnFindings&);
   void (*add_column_sums)(const Table<T>&, const T* weights, size_t first, size_t last, const ColumnSums&);
   // The largest weighted squared norm of a row, constant included.
   double (*largest_row)(const Features<T>&, const T* weights, size_t first, size_t last);

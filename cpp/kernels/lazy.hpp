@@ -27,6 +27,18 @@ struct Cells {
   T* pending;         // room for a value for each gathered coordinate
 };
 
+// Cells are fetched up to so many entries before their use, so lists of them have room for that.
+inline constexpr size_t cell_lead = 144;
+
+// Sparse rows, end to end. Each goes on with the intercept's column and the constant, and then with the spare
+// cell's and zeros up to a whole cache line of values.
+template <class T>
+struct PaddedRows {
+  const std::uint32_t* columns;
+  const T* values;
+  const std::uint32_t* counts;  // of each row's own cells
+};
+
 // The value of w after the linear idle steps from time `then` to `now`.
 FINITESUM_INLINE double drifted(double w, double m, double l1, const Tick* ticks, size_t then, size_t now) {
   const double start = w * ticks[then].inverse_scale, span = ticks[now].elapsed - ticks[then].elapsed;

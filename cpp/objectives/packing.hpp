@@ -34,12 +34,6 @@ class Packing {
     }
   }
 
-  // The place in the argument of a packed place, for a sparse table.
-  size_t sparse_origin(size_t at) const {
-    const size_t j = n_outputs_ == 1 ? at : at / n_outputs_, k = at - j * n_outputs_;
-    return k * width() + (j == n_columns_ ? 0 : j + 1);
-  }
-
   template <class From, class To>
   void pack(const From* argument, To* packed) const {
     for_each([&](size_t i, size_t at) { packed[at] = static_cast<To>(argument[i]); });

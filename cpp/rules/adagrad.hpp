@@ -49,15 +49,15 @@ struct AdaGradRule : RuleDefaults {
   template <class V, class T, class Math>
   FINITESUM_INLINE V idle_dose(const V* slots, V rate, T l1, T l2, Math) const {
     const V scale = root(slots[square_sum]);
-    return l2 == 0 ? rate * l1 / scale
-                   : Math::log1p_of_ratio(select(slots[theta] == V(0), V(0), rate * l2), scale);
+    return l2 == 0 ? rate * V(l1) / scale
+                   : Math::log1p_of_ratio(select(slots[theta] == V(0), V(0), rate * V(l2)), scale);
   }
 
   template <class V, class T, class Math>
   static FINITESUM_INLINE V after_dose(V w, V dose, T l1, T l2, Math) {
     if (l1 == 0) return fma(w, Math::expm1_of_minus(dose), w);
     const V size = abs(w),
-            left = l2 == 0 ? size - dose : fma(size + l1 / l2, Math::expm1_of_minus(dose), size);
+            left = l2 == 0 ? size - dose : fma(size + V(l1 / l2), Math::expm1_of_minus(dose), size);
     return select(left > V(0), copysign(left, w), V(0));
   }
 };

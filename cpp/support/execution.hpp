@@ -59,6 +59,17 @@ inline constexpr size_t most_tasks = 64;
 // interrupts between them. A result that depends only on the tasks is thus the same for every thread count.
 void parallel_for(size_t n_tasks, Task task);
 
+// Calls use(0), use(1), ... up to `count`, for as long as they return true. prepare(i) comes before use(i), and may
+// run on another thread beside use(i - 1).
+template <class Prepare, class Use>
+void run_pipeline(size_t count, Prepare&& prepare, Use&& use) {
+  bool goes_on = true;
+  prepare(size_t{0});
+  for (size_t i = 0; goes_on && i < count; ++i) {
+    parallel_for(i + 1 < count ? 2 : 1, [&, i](size_t task) { task ? prepare(i + 1) : void(goes_on = use(i)); });
+  }
+}
+
 // Into how many tasks to cut `work` (in table cells) when each task also costs `overhead`.
 size_t count_tasks(size_t work, size_t overhead = 0);
 

@@ -41,7 +41,7 @@ void* allocate_zeroed(size_t count, size_t element_size) {
   // Huge pages spare page faults, and the TLB misses that dominate sparse steps. Memory that calloc reuses
   // has none.
   constexpr size_t huge_page = size_t{2} << 20;
-  if (bytes >= 2 * huge_page) {
+  if (2 * bytes >= 3 * huge_page) {
     const size_t whole = round_up(bytes, huge_page), mapped = whole + huge_page;
     void* block = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED) throw std::bad_alloc();

@@ -65,11 +65,10 @@ FINITESUM_INLINE V exp_of_minus(V a) {
   }
 }
 
-// log((1 + x) / (1 - x)) for |x| up to 0.172.
-template <class V>
+// log((1 + x) / (1 - x)) for small x.
+template <size_t n_terms, class V>
 FINITESUM_INLINE V twice_atanh(V x) {
-  return x * polynomial<0, (is_float<V> ? 5 : 10)>(
-                 x * x, [](size_t n) { return 2 / (2 * static_cast<double>(n) + 1); });
+  return x * polynomial<0, n_terms>(x * x, [](size_t n) { return 2 / (2 * static_cast<double>(n) + 1); });
 }
 
 // log(1 + x) for x >= 0, expanded around the nearest power of two.
@@ -85,7 +84,7 @@ FINITESUM_INLINE V log1p_of_positive(V x) {
   const V exponent = on_registers(power, [](Vec<T> y) FINITESUM_LAMBDA {
     return (xsimd::bitwise_cast<T>(xsimd::bitwise_cast<Bits>(y) >> digits) | Vec<T>(whole)) - (whole + bias);
   });
-  return fma(exponent, splat<V>(0.6931471805599453), twice_atanh((x - (power - V(1))) / (x + (power + V(1)))));
+  return fma(exponent, splat<V>(0.6931471805599453), twice_atanh<(is_float<V> ? 5 : 10)>((x - (power - V(1))) / (x + (power + V(1)))));
 }
 
 }  // namespace finitesum::FINITESUM_TARGET

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/lazy.hpp"
-#include "kernels/target/simd.hpp"
+#include "kernels/target/wide.hpp"
 
 namespace finitesum::FINITESUM_TARGET {
 
@@ -101,6 +101,22 @@ FINITESUM_INLINE void store_cells(Cell&& cell, Vec<T> (&values)[cell_size]) {
   unrolled<cell_size>(
       [&](auto i) FINITESUM_LAMBDA { store(cell(i % lanes<T>) + i / lanes<T> * lanes<T>, values[i]); });
 #endif
+}
+
+template <class T, class Cell>
+FINITESUM_INLINE void load_cells(Cell&& cell, Twin<Vec<T>> (&values)[cell_size]) {
+  Vec<T> low[cell_size], high[cell_size];
+  load_cells<T>(cell, low);
+  load_cells<T>([&](size_t lane) FINITESUM_LAMBDA { return cell(lanes<T> + lane); }, high);
+  unrolled<cell_size>([&](auto s) FINITESUM_LAMBDA { values[s] = {low[s], high[s]}; });
+}
+
+template <class T, class Cell>
+FINITESUM_INLINE void store_cells(Cell&& cell, Twin<Vec<T>> (&values)[cell_size]) {
+  Vec<T> low[] = {values[0].low, values[1].low, values[2].low, values[3].low};
+  Vec<T> high[] = {values[0].high, values[1].high, values[2].high, values[3].high};
+  store_cells<T>(cell, low);
+  store_cells<T>([&](size_t lane) FINITESUM_LAMBDA { return cell(lanes<T> + lane); }, high);
 }
 
 }  // namespace finitesum::FINITESUM_TARGET

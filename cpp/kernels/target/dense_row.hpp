@@ -20,7 +20,7 @@ class RowReader {
       : n_columns_(n_columns),
         last_at_(is_unrolled ? (known_vectors - 1) * lanes<C> : n_columns / lanes<C> * lanes<C>),
         load_remainder_(n_columns - last_at_),
-        constant_(select(lane_numbers<C>() == C(n_columns - last_at_), Vec<C>(C(constant)), zeros<C>())) {}
+        constant_(select(load(lane_number<C>) == C(n_columns - last_at_), Vec<C>(C(constant)), zeros<C>())) {}
 
   FINITESUM_INLINE Vec<C> last(const T* row) const { return load_remainder_(row + last_at_) | constant_; }
 

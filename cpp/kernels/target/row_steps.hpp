@@ -19,12 +19,25 @@ FINITESUM_INLINE T row_margin(const RowReader<T, T>& reader, const T* row, const
 }
 
 template <class T, class Rule>
-FINITESUM_INLINE void prefetch_term(const Step<T, Rule>& step, const Terms<T>& terms, size_t term) {
-  prefetch(dense_row(terms.targets, term));
-  if (terms.weights) prefetch(terms.weights + term);
+FINITESUM_INLINE void prefetch_memory(const Step<T, Rule>& step, size_t term, size_t n_outputs) {
   if constexpr (Rule::remembers_terms) {
-    prefetch(step.remembered + term * terms.features.n_outputs);
+    prefetch(step.remembered + term * n_outputs);
     if (step.rule.gains) prefetch(step.rule.gains + term);
+  }
+}
+
+// The derivative by one margin of a loss whose outputs are not coupled.
+template <class T>
+FINITESUM_INLINE T term_derivative(const Terms<T>& terms, size_t term, size_t output, T margin) {
+  const T slope = terms.loss->in(T()).derivative(margin, dense_row(terms.targets, term)[output], T(terms.loss_parameter));
+  return terms.weights ? terms.weights[term] * slope : slope;
+}
+
+template <class T, class Rule>
+FINITESUM_INLINE void remember_term(Step<T, Rule>& step, size_t term, size_t n_outputs, T* derivatives) {
+  if constexpr (Rule::remembers_terms) {
+    step.rule.meet(term);
+    exchange_derivatives(step.remembered + term * n_outputs, n_outputs, derivatives);
   }
 }
 
@@ -33,30 +46,26 @@ template <class T, class Rule>
 FINITESUM_INLINE StepEnd step_on_row(Step<T, Rule>& step, const Variables<T, Rule>& variables, T rate,
                                      const Terms<T>& terms, size_t term, const RowReader<T, T>& reader,
                                      const T* row, const T* upcoming, T* derivatives) {
-  const T weight = terms.weights ? terms.weights[term] : T(1);
-  const T* targets = dense_row(terms.targets, term);
+  
   const LossKernels<T>& loss = terms.loss->in(T());
   const size_t n_outputs = variables.n_segments;
   T* margins = derivatives + n_outputs * max_block;
   for (size_t k = 0; k < n_outputs; ++k) {
     const T margin = row_margin(reader, row, variables.slots[0] + k * variables.stride);
     if (loss.derivative) {
-      derivatives[k * max_block] = weight * loss.derivative(margin, targets[k], T(terms.loss_parameter));
+      derivatives[k * max_block] = term_derivative(terms, term, k, margin);
     } else {
       store(margins + k * max_block, Vec<T>(margin));
     }
   }
   if (!loss.derivative) {
     T *label = margins + n_outputs * max_block, *weights = label + max_block;
-    store(label, Vec<T>(targets[0]));
-    store(weights, Vec<T>(weight));
+    store(label, Vec<T>(terms.targets.values[term]));
+    store(weights, Vec<T>(terms.weights ? terms.weights[term] : T(1)));
     loss.evaluate(
         {1, n_outputs, T(terms.loss_parameter), margins, label, weights, derivatives, nullptr, nullptr});
   }
-  if constexpr (Rule::remembers_terms) {
-    step.rule.meet(term);
-    exchange_derivatives(step.remembered + term * n_outputs, n_outputs, derivatives);
-  }
+  remember_term(step, term, n_outputs, derivatives);
   const T* __restrict factors = derivatives;
   return take_step(
       step, variables, rate,
@@ -79,7 +88,9 @@ Steps steps_from_rows(const Step<T, Rule>& shared_step, const Variables<T, Rule>
   const size_t lead = 1 + 3072 / (table.n_columns * sizeof(T) + 128);
   for (size_t i = 0; i < rows.count; ++i) {
     const size_t later = rows.clamped(i + lead);
-    prefetch_term(step, terms, later);
+    prefetch(dense_row(terms.targets, later));
+    if (terms.weights) prefetch(terms.weights + later);
+    prefetch_memory(step, later, terms.features.n_outputs);
     prefetch(dense_row(table, later + 1) - 1);
     // Two lines of a still later row set the hardware's own prefetcher going.
     const T* latest = dense_row(table, rows.clamped(i + lead + 6));

@@ -55,10 +55,7 @@ FINITESUM_INLINE Vec<T> in_register(Vec<T> vector) {
 }
 
 template <class T>
-FINITESUM_INLINE Vec<T> lane_numbers() {
-  static constexpr T numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  return load(numbers);
-}
+inline constexpr T lane_number[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 // select for vectors and scalars alike. On scalars it avoids a branch, which labels would mispredict.
 template <class Condition, class V>

@@ -7,25 +7,6 @@
 
 namespace finitesum::FINITESUM_TARGET {
 
-// How many cells of a row to fetch. It is the same for all rows, which keeps the loop predictable; beyond 128
-// the hardware has taken over.
-template <class T>
-FINITESUM_INLINE size_t prefetch_reach(const Table<T>& table) {
-  const size_t mean = table.n_stored() / table.n_rows;
-  return mean < 128 ? mean : 128;
-}
-
-template <class T, class I>
-FINITESUM_INLINE void prefetch_sparse_row(const T* values, const I* columns, const I* starts, size_t row,
-                                          size_t reach) {
-  const auto fetch = [&](const auto* cells) FINITESUM_LAMBDA {
-    for (size_t at = 0; at < reach; at += cache_line / sizeof(*cells)) prefetch(cells + starts[row] + at);
-    prefetch(cells + starts[row + 1]);
-  };
-  fetch(values);
-  fetch(columns);
-}
-
 // Calls body(i, values, columns, count) for each row of the block.
 template <class T, class Body>
 FINITESUM_INLINE void for_each_sparse_row(const Table<T>& table, Block rows, bool fetches_cells,

@@ -7,54 +7,6 @@
 
 namespace finitesum::FINITESUM_TARGET {
 
-template <class T>
-void summarise_rows(const Table<T>& table, Rows rows, const RowSummary<T>& shared_summary) {
-  const RowSummary<T> summary = shared_summary;
-  const Vec<T> zero = zeros<T>(), far = T(__builtin_inf());
-  const size_t n_full = table.n_columns / lanes<T> * lanes<T>;
-  const PartialLoad<T, T> load_rest(table.n_columns - n_full);
-  // A band of rows stays in cache while each vector of columns goes down it in registers.
-  constexpr size_t band = 32;
-  for (size_t top = 0; top == 0 || (top < rows.count && !table.is_sparse()); top += band) {
-    const size_t bottom = table.is_sparse() ? 0 : top + band < rows.count ? top + band : rows.count;
-    for (size_t j = 0; j < table.n_columns; j += lanes<T>) {
-      const auto so_far = [&](const T* plane, Vec<T> at_first)
-                              FINITESUM_LAMBDA { return top ? load(plane + j) : at_first; };
-      Vec<T> n_nonzero = so_far(summary.n_nonzero, zero), sum = so_far(summary.sum, zero),
-             square_sum = so_far(summary.square_sum, zero), least = so_far(summary.least, far),
-             greatest = so_far(summary.greatest, -far);
-      const Vec<T> origin = load(summary.origin + j);
-      for (size_t i = top; i < bottom; ++i) {
-        const T* cells = dense_row(table, rows[i]) + j;
-        const Vec<T> x = j < n_full ? load(cells) : load_rest(cells);
-        const auto counts = x != zero;
-        const Vec<T> distance = select(counts, x - origin, zero);
-        n_nonzero += select(counts, Vec<T>(T(1)), zero);
-        sum += distance;
-        square_sum = fma(distance, distance, square_sum);
-        least = min(least, select(counts, x, far));
-        greatest = max(greatest, select(counts, x, -far));
-      }
-      store(summary.n_nonzero + j, n_nonzero);
-      store(summary.sum + j, sum);
-      store(summary.square_sum + j, square_sum);
-      store(summary.least + j, least);
-      store(summary.greatest + j, greatest);
-    }
-  }
-  for (size_t i = 0; table.is_sparse() && i < rows.count; ++i) {
-    table.for_each_in_row(rows[i], [&](size_t j, T x) FINITESUM_LAMBDA {
-      if (x == 0) return;
-      const T distance = x - summary.origin[j];
-      summary.n_nonzero[j] += 1;
-      summary.sum[j] += distance;
-      summary.square_sum[j] += distance * distance;
-      summary.least[j] = x < summary.least[j] ? x : summary.least[j];
-      summary.greatest[j] = x > summary.greatest[j] ? x : summary.greatest[j];
-    });
-  }
-}
-
 // Calls body(tile, upcoming, weights) for tiles that hold a row from each quarter of the range, since memory
 // streams fastest so. Rows that fill up the last tiles have no weight.
 template <class T, class Body>

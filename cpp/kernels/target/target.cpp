@@ -9,7 +9,9 @@
 #include "kernels/target/loss_blocks.hpp"
 #include "kernels/target/random.hpp"
 #include "kernels/target/row_steps.hpp"
+#include "kernels/target/sparse_products.hpp"
 #include "kernels/target/statistics.hpp"
+#include "kernels/target/summaries.hpp"
 #include "losses/all.hpp"
 
 #define FINITESUM_QUOTE(name) #name
@@ -25,7 +27,7 @@ constexpr ProductKernels<T, C> product_kernels() {
 
 template <class T>
 constexpr StatisticsKernels<T> statistics_kernels() {
-  return {summarise_rows<T>, add_column_sums<T>, largest_row<T>, add_sparse_gram<T>};
+  return {summarise_rows<T>, merge_summary<T>, add_column_sums<T>, largest_row<T>, add_sparse_gram<T>};
 }
 
 template <class T>

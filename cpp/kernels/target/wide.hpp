@@ -21,6 +21,13 @@ struct Twin {
   Twin() = default;
   FINITESUM_INLINE Twin(Half first, Half second) : low(first), high(second) {}
   FINITESUM_INLINE Twin(value_type value) : low(value), high(value) {}
+  // g++ would make the implicit copies through memory.
+  FINITESUM_INLINE Twin(const Twin& other) : low(other.low.data), high(other.high.data) {}
+  FINITESUM_INLINE Twin& operator=(const Twin& other) {
+    low.data = other.low.data;
+    high.data = other.high.data;
+    return *this;
+  }
 };
 
 #define FINITESUM_ON_HALVES(function)                                           \
@@ -33,7 +40,7 @@ FINITESUM_ON_HALVES(copysign)
 FINITESUM_ON_HALVES(fma)
 FINITESUM_ON_HALVES(fms)
 FINITESUM_ON_HALVES(fnma)
-FINITESUM_ON_HALVES(log1p)
+
 FINITESUM_ON_HALVES(max)
 FINITESUM_ON_HALVES(min)
 FINITESUM_ON_HALVES(select)
@@ -50,6 +57,7 @@ FINITESUM_ON_HALVES(-)
 FINITESUM_ON_HALVES(*)
 FINITESUM_ON_HALVES(/)
 FINITESUM_ON_HALVES(|)
+FINITESUM_ON_HALVES(&)
 FINITESUM_ON_HALVES(<)
 FINITESUM_ON_HALVES(<=)
 FINITESUM_ON_HALVES(>)
@@ -93,9 +101,14 @@ FINITESUM_INLINE V on_registers(V x, Function&& function) {
   }
 }
 
+template <class V, class T>
+FINITESUM_INLINE V load_vector(const T* values) {
+  return from_registers<V>([&](size_t at) FINITESUM_LAMBDA { return load_as<typename V::value_type>(values + at); });
+}
+
 template <class T>
 FINITESUM_INLINE Wide<T> load_wide(const T* values) {
-  return from_registers<Wide<T>>([&](size_t at) FINITESUM_LAMBDA { return load(values + at); });
+  return load_vector<Wide<T>>(values);
 }
 
 }  // namespace finitesum::FINITESUM_TARGET

@@ -90,7 +90,8 @@ class EagerStepper final : public Stepper<T> {
   }
 
   StepEnd step_on_table(Step<T, Rule>& step, Rows batch, T rate) {
-    return step_on_terms(plan_, step, variables_, rate, *plan_.terms, nullptr, batch, gradient(), [&] {
+    if (plan_.scaler) plan_.scaler->take_in(*plan_.terms, nullptr, batch, scaling_);
+    return step_on_gradient(step, variables_, rate, scaling_, scratch_, gradient(), [&] {
       if constexpr (Rule::remembers_terms) {
         const size_t n_outputs = plan_.terms->features.n_outputs;
         step.rule.meet(batch[0]);
@@ -134,7 +135,8 @@ class EagerStepper final : public Stepper<T> {
   StepKernels<T, Rule> kernels_;
   Vector<T> storage_;
   Variables<T, Rule> variables_;
-  Vector<double> iterate_sum_;
+  Vector<double> iterate_sum_, scratch_;
+  Scaling<T> scaling_;
   // One of these serves an objective over a table.
   Vector<T> row_scratch_;
   std::optional<TermBlocks<T, T>> blocks_;

@@ -40,21 +40,24 @@ class Stepper {
   virtual StepEnd run(Rows batches, const T* rates, size_t iteration, size_t& done) = 0;
 };
 
-// One step on the variables of `terms`, whose gradient add_gradient() adds to `gradient`. `columns` says
-// which those are, if they are not all.
+// One step on the gradient that add_gradient() adds to `gradient`. Only a scaled rule reads `scaling`.
 template <class T, class Rule, class AddGradient>
-StepEnd step_on_terms(const StepPlan<T, Rule>& plan, const Step<T, Rule>& step,
-                      const Variables<T, Rule>& variables, T rate, const Terms<T>& terms,
-                      const Index* columns, Rows batch, T* gradient, AddGradient&& add_gradient) {
+StepEnd step_on_gradient(const Step<T, Rule>& step, const Variables<T, Rule>& variables, T rate,
+                         const Scaling<T>& scaling, Vector<double>& scratch, T* gradient, AddGradient&& add_gradient) {
   const auto update = kernels().get<StepKernels<T, Rule>>().from_gradient;
   if constexpr (Rule::is_scaled) {
-    const typename Scaler<T>::View view{terms, columns, variables.slots[Rule::theta],
-                                        variables.slots[Rule::rate]};
-    plan.scaler->before_gradient(view, batch);
+    T *theta = variables.slots[Rule::theta], *rates = variables.slots[Rule::rate];
+    scaling.before_gradient(theta, rates);
     add_gradient();
-    plan.scaler->before_update(view, gradient);
+    scratch.resize(scaling.outputs.size());
+    for (size_t k = 0; k < scratch.size(); ++k) {
+      scaling.centre_gradient(k, rates, gradient);
+      scratch[k] = scaling.margin_at_centres(k, theta);
+    }
     const StepEnd end = update(step, variables, rate, gradient);
-    plan.scaler->after_update(view);
+    // The weights moved as those of centred columns, which the intercepts make up for.
+    for (size_t k = 0; k < scratch.size(); ++k)
+      scaling.add_to_intercept(k, scratch[k] - scaling.margin_at_centres(k, theta), theta);
     return end;
   } else {
     add_gradient();
