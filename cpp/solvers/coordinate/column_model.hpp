@@ -2,7 +2,7 @@
 
 #include "solvers/coordinate/columns.hpp"
 #include "solvers/coordinate/quadratic_model.hpp"
-#include "support/execution.hpp"
+
 
 namespace finitesum {
 
@@ -27,11 +27,11 @@ class ColumnModel final : public QuadraticModel {
     Vector<double> own(coupled ? rows_.size() : 0);
     for (size_t i = 0; i < own.size(); ++i) own[i] = rows_[i] * (1 - probabilities_[i]);
     curvatures.resize(n_outputs * width);
-    for (size_t c = 0; c < (places ? places->size() : curvatures.size()); ++c) {
-      if (c % 64 == 0) poll_interrupt();
+    const size_t count = places ? places->size() : curvatures.size();
+    share_columns(count, count_tasks(count * (columns.n_stored() / width), 1 << 14), [&](size_t, size_t c) {
       const size_t at = places ? (*places)[c] : c;
       curvatures[at] = columns.weighted_square(at % width, (coupled ? own : rows_).data() + at / width * n_);
-    }
+    });
   }
 
   double slope_change(size_t output, size_t j) const override {
@@ -41,11 +41,13 @@ class ColumnModel final : public QuadraticModel {
                : slope - columns_.weighted_dot(j, of(output), response.data() + rows_.size());
   }
 
-  void move(size_t output, size_t j, double change) override {
-    columns_.add_multiple(change, j, of(output), response.data() + output * n_);
+  void respond(size_t output, size_t j, double change, double* sum) const override {
+    columns_.add_multiple(change, j, of(output), sum + output * n_);
     if (probabilities_.empty()) return;
-    columns_.add_multiple(change, j, probabilities_.data() + output * n_, response.data() + rows_.size());
+    columns_.add_multiple(change, j, probabilities_.data() + output * n_, sum + rows_.size());
   }
+
+  size_t work(size_t j) const override { return columns_.n_stored(j); }
 
  private:
   const double* of(size_t output) const { return rows_.data() + output * n_; }

@@ -15,6 +15,7 @@ class Columns {
 
   size_t n_rows() const { return n_rows_; }
   size_t size() const { return starts_.size() - 1; }
+  size_t n_stored() const { return starts_.back(); }
   size_t n_stored(size_t column) const { return starts_[column + 1] - starts_[column]; }
 
   // These take vectors with an entry for each row.

@@ -34,9 +34,13 @@ class ModelSolver {
   // have gained under `enough`.
   double refine(const std::vector<Coordinate>& coordinates, double enough, size_t patience) {
     free_.clear();
+    size_t work = 0;
     for (const Coordinate& c : coordinates) {
-      if (curvature(c) > 0 && (c.j == 0 || !has_kinks_ || values_[c.at] != 0)) free_.push_back(c);
+      if (!(curvature(c) > 0) || is_stuck(c)) continue;
+      free_.push_back(c);
+      work += model_.work(c.j);
     }
+    n_tasks_ = count_tasks(work, std::max<size_t>(model_.response.size(), 1 << 14));
     const size_t n = free_.size();
     Vector<double> slopes = free_slopes(), direction(n), scaled(n);
     double gain = 0, size = 0;
@@ -47,7 +51,8 @@ class ModelSolver {
       const double before = std::exchange(size, dot(slopes, scaled));
       const double carry = step ? std::max((size - overlap) / before, 0.0) : 0;
       for (size_t i = 0; i < n; ++i) direction[i] = is_stuck(free_[i]) ? 0 : carry * direction[i] - scaled[i];
-      const double gained = step_along(direction, slopes);
+      if (getenv("DB")) fprintf(stderr, "c");
+const double gained = step_along(direction, slopes);
       gain += gained;
       if (!(gained > enough) && (!(gained > 1e-12 * enough) || patience-- == 0)) break;
     }
@@ -67,8 +72,18 @@ class ModelSolver {
 
   Vector<double> free_slopes() const {
     Vector<double> slopes(free_.size());
-    for (size_t i = 0; i < free_.size(); ++i) slopes[i] = slope(free_[i], values_[free_[i].at]);
+    share_columns(free_.size(), n_tasks_, [&](size_t, size_t i) { slopes[i] = slope(free_[i], values_[free_[i].at]); });
     return slopes;
+  }
+
+  Vector<double> response_to(const Vector<double>& direction) const {
+    std::vector<Vector<double>> parts(n_tasks_);
+    share_columns(free_.size(), n_tasks_, [&](size_t task, size_t i) {
+      parts[task].resize(model_.response.size());
+      if (direction[i] != 0) model_.respond(free_[i].output, free_[i].j, direction[i], parts[task].data());
+    });
+    for (size_t task = 1; task < n_tasks_; ++task) add_multiple(1, parts[task], parts[0]);
+    return std::move(parts[0]);
   }
 
   // Takes the best step along a direction, keeps `slopes` current, and returns the gain.
@@ -77,22 +92,22 @@ class ModelSolver {
     const double descent = -dot(slopes, direction);
     if (!(descent > 0)) return 0;
     // The model responds linearly, so one trial move from rest tells the response to any length.
-    const Vector<double> response = std::exchange(model_.response, Vector<double>(model_.response.size()));
+    const Vector<double> response = std::exchange(model_.response, response_to(direction));
     Vector<double> origin(n), bend(n);
     double room = INFINITY;
     for (size_t i = 0; i < n; ++i) {
       const Coordinate& c = free_[i];
       origin[i] = values_[c.at];
-      if (direction[i] != 0) model_.move(c.output, c.j, direction[i]);
+      
       if (has_kinks_ && c.j && origin[i] * direction[i] < 0) room = std::min(room, -origin[i] / direction[i]);
     }
-    for (size_t i = 0; i < n; ++i) {
-      // A trace of curvature keeps rounding from driving the weights along a flat direction.
+    share_columns(n, n_tasks_, [&](size_t, size_t i) {
+ // A trace of curvature keeps rounding from driving the weights along a flat direction.
       const Coordinate& c = free_[i];
       bend[i] = is_stuck(c) ? 0
                             : model_.slope_change(c.output, c.j) +
                                   (l2_of(c) + model_.least_curvatures[c.at] / 10) * direction[i];
-    }
+ });
     const Vector<double> change = std::move(model_.response);
     const double curving = dot(bend, direction), best = curving > 0 ? descent / curving : room;
     const auto go = [&](double length) {
@@ -136,6 +151,7 @@ class ModelSolver {
   Vector<double>& values_;
   bool has_kinks_;
   std::vector<Coordinate> free_;
+  size_t n_tasks_ = 1;  // for work on all of those
 };
 
 }  // namespace
@@ -155,7 +171,8 @@ double minimise_model(QuadraticModel& model, const Penalty& penalty, const Vecto
     total += last = gain;
     if (!(gain > tolerance * total)) break;
   }
-  return total;
+  if (getenv("DB")) fprintf(stderr, " %zu\n", places.size());
+ return total;
 }
 
 }  // namespace finitesum

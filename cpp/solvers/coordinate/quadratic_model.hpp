@@ -3,6 +3,7 @@
 
 #include "kernels/vectors.hpp"
 #include "objectives/linear_model.hpp"
+#include "support/execution.hpp"
 
 namespace finitesum {
 
@@ -16,7 +17,11 @@ class QuadraticModel {
     return gradient_[output * width + j] + slope_change(output, j);
   }
   virtual double slope_change(size_t output, size_t j) const = 0;
-  virtual void move(size_t output, size_t j, double change) = 0;
+  void move(size_t output, size_t j, double change) { respond(output, j, change, response.data()); }
+  // Adds what a move changes to `sum`, which is laid out like the response.
+  virtual void respond(size_t output, size_t j, double change, double* sum) const = 0;
+  // About how many multiplications that takes.
+  virtual size_t work(size_t j) const = 0;
 
   // Where a loss is flat, its model would step without bound. This adds a trace of curvature to each
   // coordinate, in proportion to its column. `columns` says which those are, if they are not all.
@@ -54,14 +59,29 @@ class GramModel final : public QuadraticModel {
 
   double slope_change(size_t output, size_t j) const override { return response[output * width + j]; }
 
-  void move(size_t output, size_t j, double change) override {
+  void respond(size_t output, size_t j, double change, double* sum) const override {
     const double* row = hessian_.data() + (output * width + j) * response.size();
-    vector_kernels().add_multiple(change, row, nullptr, response.data(), response.size());
+    vector_kernels().add_multiple(change, row, nullptr, sum, response.size());
   }
+
+  size_t work(size_t) const override { return response.size() / 8; }
 
  private:
   Vector<double> hessian_;
 };
+
+// Calls body(task, i) for each i below `count`. The tasks take turns at short runs, since columns of like size
+// often lie together.
+template <class Body>
+void share_columns(size_t count, size_t n_tasks, Body&& body) {
+  constexpr size_t run = 8;
+  parallel_for(n_tasks, [&](size_t task) {
+    for (size_t first = task * run, turn = 1; first < count; first += n_tasks * run, ++turn) {
+      if (turn % 8 == 0) poll_interrupt();
+      for (size_t i = first; i < std::min(first + run, count); ++i) body(task, i);
+    }
+  });
+}
 
 struct Penalty {
   double l1;
