@@ -64,6 +64,8 @@ struct StepKernels {
   void (*gather)(const Step<T, Rule>&, const Cells<T>&, T rate, const size_t* places,
                  const Variables<T, Rule>&) = nullptr;
   void (*scatter)(const Cells<T>&, const size_t* places, const Variables<T, Rule>&) = nullptr;
+  // Brings variables up to date that no row has touched since time 0.
+  void (*idle_from_start)(const Step<T, Rule>&, const Cells<T>&, T rate, const Variables<T, Rule>&) = nullptr;
   // A step for each of some sparse rows with one output. The terms have the targets and weights of just these,
   // and Rows has their numbers. The variables are room for the longest.
   Steps (*lazy_from_rows)(const Step<T, Rule>&, const Variables<T, Rule>&, const Cells<T>&, const T* rates,

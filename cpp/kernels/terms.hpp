@@ -11,6 +11,9 @@ inline constexpr size_t max_block = 64;
 // Kernels take this many rows through each pass over the argument.
 inline constexpr size_t tile_rows = 4;
 
+// Dense rows of up to so many bytes are fetched ahead whole. Of longer ones, only the start is.
+inline constexpr size_t longest_fetched_row = 2048;
+
 // A loss on a block of rows. Outputs that are not wanted are null. All come out times the row's weight, and
 // as zero up to the next whole vector, where the weights must be zero.
 template <class C>

@@ -142,7 +142,8 @@ class TermBlocks {
     constexpr size_t block_bytes = 8192;
     size_t rows = max_block;
     const size_t row_bytes = ceil_div(table.n_stored(), table.n_rows) * sizeof(T);
-    while (rows > (table.is_sparse() ? 16 : tile_rows) && rows * row_bytes > block_bytes) rows /= 2;
+    const size_t least = table.is_sparse() ? 16 : row_bytes <= longest_fetched_row ? 8 : tile_rows;
+    while (rows > least && rows * row_bytes > block_bytes) rows /= 2;
     return rows;
   }
 

@@ -36,7 +36,7 @@ FINITESUM_INLINE void for_each_tile(const Table<T> table, const Reader& reader, 
   // Long rows only need a start: the hardware then streams them faster than instructions can ask.
   const size_t row_bytes = table.n_columns * sizeof(T), half = phase == Phase::margins ? 0 : 2;
   fetches = fetches && rows.next != rows.index;
-  const bool by_line = fetches && (Reader::is_unrolled || row_bytes <= 2048);
+  const bool by_line = fetches && (Reader::is_unrolled || row_bytes <= longest_fetched_row);
   for (size_t i = 0; i < rows.count; i += tile_rows) {
     const T* tile[tile_rows];
     const T* upcoming[2] = {};

@@ -26,21 +26,30 @@ struct IdleMath {
 
 // Gathering comes in two loops. One loop would be a chain too long for the processor to overlap its turns.
 
-// Copies one vector of cells into the variables at `offset`, and notes what is pending for them.
-template <class T, class Rule, class Cell>
-FINITESUM_INLINE void gather_vector(const Step<T, Rule>& step, const Cells<T>& cells, T rate, Cell&& cell,
-                                    const Variables<T, Rule>& variables, size_t offset) {
+// Notes what is pending for one vector of coordinates, whose slots and time are `values`.
+template <class T, class Rule>
+FINITESUM_INLINE void note_pending(const Step<T, Rule>& step, const Cells<T>& cells, T rate,
+                                   const Wide<T> (&values)[cell_size], size_t offset) {
   using V = Wide<T>;
-  V values[cell_size];
-  load_cells<T>(cell, values);
-  unrolled<Rule::n_slots>([&](auto s) FINITESUM_LAMBDA { store(variables.slots[s] + offset, values[s]); });
-  if (!cells.drift) return;
   if constexpr (Rule::idling == Idling::own) {
     const V n_missed = V(T(int(cells.now))) - values[cell_time];
     store(cells.pending + offset, n_missed * step.rule.idle_dose(values, V(rate), step.l1, step.l2, IdleMath()));
   } else {
     store(cells.pending + offset, values[cell_time]);
-    unrolled<V::size>(
+  }
+}
+
+// Copies one vector of cells into the variables at `offset`.
+template <class T, class Rule, class Cell>
+FINITESUM_INLINE void gather_vector(const Step<T, Rule>& step, const Cells<T>& cells, T rate, Cell&& cell,
+                                    const Variables<T, Rule>& variables, size_t offset) {
+  Wide<T> values[cell_size];
+  load_cells<T>(cell, values);
+  unrolled<Rule::n_slots>([&](auto s) FINITESUM_LAMBDA { store(variables.slots[s] + offset, values[s]); });
+  if (!cells.drift) return;
+  note_pending(step, cells, rate, values, offset);
+  if constexpr (Rule::idling == Idling::linear) {
+    unrolled<Wide<T>::size>(
         [&](auto lane) FINITESUM_LAMBDA { prefetch(cells.ticks + static_cast<int>(cell(lane)[cell_time])); });
   }
 }
@@ -90,6 +99,20 @@ void gather(const Step<T, Rule>& shared_step, const Cells<T>& shared_cells, T ra
   for (size_t i = 0; i < variables.length; i += Wide<T>::size) {
     unrolled<Wide<T>::size>([&](auto lane) FINITESUM_LAMBDA { prefetch(cells.data + places[i + 64 + lane] * cell_size); });
     gather_vector(step, cells, rate, [&](size_t lane) FINITESUM_LAMBDA { return cells.data + places[i + lane] * cell_size; }, variables, i);
+  }
+  catch_up(step, cells, variables, [](size_t, Wide<T>) FINITESUM_LAMBDA {});
+}
+
+template <class T, class Rule>
+void idle_from_start(const Step<T, Rule>& shared_step, const Cells<T>& shared_cells, T rate,
+                     const Variables<T, Rule>& shared_variables) {
+  const Step<T, Rule> step = shared_step;
+  const Cells<T> cells = shared_cells;
+  const Variables<T, Rule> variables = shared_variables;
+  for (size_t i = 0; i < variables.length; i += Wide<T>::size) {
+    Wide<T> values[cell_size] = {T(0), T(0), T(0), T(0)};
+    unrolled<Rule::n_slots>([&](auto s) FINITESUM_LAMBDA { values[s] = load_wide(variables.slots[s] + i); });
+    note_pending(step, cells, rate, values, i);
   }
   catch_up(step, cells, variables, [](size_t, Wide<T>) FINITESUM_LAMBDA {});
 }

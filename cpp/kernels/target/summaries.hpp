@@ -71,11 +71,13 @@ void merge_summary(const RowSummary<T>& shared_summary, const ColumnRecords& sha
       after(records.has_intercept ? n_after : __builtin_inf());
   double spare[cell_size] = {};
   V norms(0);
+  constexpr size_t lead = 96;
+  for (size_t c = 0; records.columns && c < lead; ++c) prefetch(records.data + size_t(records.columns[c]) * cell_size);
   for (size_t j = 0; j < records.n_columns; j += V::size) {
     double* addresses[V::size];
     unrolled<V::size>([&](auto lane) FINITESUM_LAMBDA {
       const size_t c = j + lane;
-      if (records.columns) prefetch(records.data + size_t(records.columns[c + 32]) * cell_size);
+      if (records.columns) prefetch(records.data + size_t(records.columns[c + lead]) * cell_size);
       addresses[lane] = c < records.n_columns ? records.data + (records.columns ? records.columns[c] : c) * cell_size : spare;
     });
     const auto record_of = [&](size_t lane) FINITESUM_LAMBDA { return addresses[lane]; };

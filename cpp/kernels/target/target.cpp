@@ -47,6 +47,7 @@ constexpr StepKernels<T, Rule> rule_kernels() {
   if constexpr (Rule::idling != Idling::none) {
     kernels.gather = gather<T, Rule>;
     kernels.scatter = scatter<T, Rule>;
+    kernels.idle_from_start = idle_from_start<T, Rule>;
     if constexpr (!Rule::is_scaled) kernels.lazy_from_rows = lazy_steps_from_rows<T, Rule>;
   }
   return kernels;

@@ -92,17 +92,19 @@ class FirstOrderMethod final : public Method {
     schedule_ = std::move(schedule);
     start_stepper();
     const Summary summary = drive(*this, objective_, options_, position_);
-    T* slots[Rule::n_slots] = {};
-    for (size_t s = 0; s < Rule::n_slots; ++s) {
-      if (bound_[s]) slots[s] = (*bound_[s] = Vector<T>(objective_.dimension())).data();
-    }
-    stepper_->read(slots);
+    Vector<double> average(averaged_ ? objective_.dimension() : 0);
     if (averaged_) {
-      Vector<double> average(objective_.dimension());
       read_minimum(average.data());
       stepper_->read_iterate_sum(averaged_->iterate_sum.data());
-      averaged_->iterate = std::exchange(*bound_[0], converted<T>(average));
     }
+    T* slots[Rule::n_slots] = {};
+    for (size_t s = 0; s < Rule::n_slots; ++s) {
+      if (!bound_[s]) continue;
+      if (bound_[s]->empty()) *bound_[s] = Vector<T>(objective_.dimension());
+      slots[s] = bound_[s]->data();
+    }
+    stepper_->read(slots);
+    if (averaged_) averaged_->iterate = std::exchange(*bound_[0], converted<T>(average));
     return summary;
   }
 
@@ -145,7 +147,7 @@ class FirstOrderMethod final : public Method {
       std::copy(sum.begin(), sum.end(), theta);
       return;
     }
-    Vector<T> argument(size);
+    Vector<T> argument = bound_[0]->empty() ? Vector<T>(size) : *bound_[0];
     T* slots[Rule::n_slots] = {argument.data()};
     stepper_->read(slots);
     std::copy(argument.begin(), argument.end(), theta);

@@ -18,19 +18,13 @@ struct alignas(cache_line) CompactBatch {
 };
 
 // Makes sparse rows ready for lazy steps. It needs nothing from those, so it can work ahead of them.
-//
-// Columns get their cells in the order in which they first occur. The common ones thus lie together, on few cache
-// lines and pages, and those that never occur take no memory.
 template <class T>
 class Stager {
  public:
-  // Its cells follow those of the intercepts, and stay zero.
-  static constexpr size_t spare_number = 1;
-
   // `scaler` may be null. It takes in each batch.
   Stager(const Terms<T>& all_terms, Scaler<T>* scaler);
 
-  // The number of a column, or of the one after the last for the intercepts. It has a cell for each output.
+  // It numbers each column that it meets; see CellStore.
   Numbering& columns() { return columns_; }
 
   void stage(Rows rows, RowCopy<T>& padded_rows);

@@ -27,8 +27,10 @@ class Stepper {
  public:
   virtual ~Stepper() = default;
 
+  // The values must stay as they are until the last `read`.
   virtual void load(size_t slot, const T* values) = 0;
-  // `slots` has an array of zeros for each slot that is wanted, and null for the others.
+  // For each slot that is wanted, `slots` has an array of the values that were loaded, or else of zeros, which
+  // it brings up to date. In the last read, those may be the loaded arrays themselves. The others are null.
   virtual void read(T* const* slots) = 0;
   // The sum of the iterates after each iteration, if the plan averages.
   virtual void load_iterate_sum(const double* sum) = 0;

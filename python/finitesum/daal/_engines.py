@@ -4,6 +4,7 @@ from typing import NoReturn
 
 from finitesum import MT19937
 from finitesum.daal import _parameters
+from finitesum.solvers.options import seeded_engine
 
 _WORDS_PER_SKIP = 2**20
 
@@ -15,7 +16,7 @@ class engines_mt19937:
         _parameters.float_type(fptype, method)
         if isinstance(seed, int) and seed > 0:
             seed %= 2**32
-        self._stream = MT19937(_parameters.count("seed", seed, 2**32 - 1))
+        self._stream = seeded_engine(_parameters.count("seed", seed, 2**32 - 1))
         self._n_discarded = 0
 
     def _next_run(self, resumes: bool) -> MT19937:

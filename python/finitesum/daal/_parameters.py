@@ -24,7 +24,7 @@ def float_type(fptype: str, method: str, methods: Collection[str] = ("defaultDen
 
 
 def count(name: str, value: object, default: int, least: int = 0) -> int:
-    if value is None or (np.isscalar(value) and value == UNSET_COUNT):
+    if value is None or (isinstance(value, int | np.integer) and value == UNSET_COUNT):
         return default
     return _checks.count(name, value, least)
 
@@ -50,6 +50,10 @@ def numbers(name: str, value: object, default: float, check: Check) -> Array:
 
 def single(name: str, value: object, default: float, check: Check) -> float:
     """Read one number, which may come as a table."""
+    if value is None:
+        return default
+    if type(value) is np.ndarray and value.shape == (1, 1) and value.dtype.kind == "f":
+        return check(name, value.item())
     array = numbers(name, value, default, check)
     if array.min() != array.max():
         raise ValueError(f"{name} must be one number, but runs from {array.min()} to {array.max()}")

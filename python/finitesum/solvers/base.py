@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import fields
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
@@ -19,8 +19,7 @@ from finitesum.solvers.options import enum_option, option
 from finitesum.solvers.state import State as BaseState
 from finitesum.solvers.watch import Callback, Watch
 
-# Seeding takes longer than a small solve. The core copies the engine, so sharing it is safe.
-_seeded = lru_cache(maxsize=8)(MT19937)
+
 
 
 def _pass_on(native: "_core.Solver", member: Any, value: object) -> None:
@@ -43,7 +42,7 @@ class Solver(Record):
     n_iterations: int | None = option(None, _checks.count)
     accuracy_threshold: float = option(1e-5, _checks.non_negative)
     stop_on: str = enum_option("full", _core.StopRule)
-    seed: int | MT19937 = option(777, options.seed, lambda seed: _seeded(seed) if type(seed) is int else seed)
+    seed: int | MT19937 = option(777, options.seed, lambda seed: options.seeded_engine(seed) if type(seed) is int else seed)
 
     State: ClassVar[type[Any]]
     _native_type: ClassVar["type[_core.Solver]"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import field
+from functools import lru_cache
 from typing import Any
 
 from finitesum import _arrays, _checks
@@ -9,6 +10,9 @@ from finitesum._arrays import Array
 from finitesum._core import MT19937
 
 Check = Callable[[str, Any], Any]
+
+# Seeding takes longer than a small solve. The core copies the engine, so sharing it is safe.
+seeded_engine = lru_cache(maxsize=8)(MT19937)
 
 
 def option(
