@@ -17,11 +17,11 @@ class alignas(cache_line) Numbering {
 
   // Replaces keys by their numbers. It looks at up to 64 more, to fetch ahead.
   void apply(std::uint32_t* values, size_t count) {
-    const std::uint32_t *marks = marks_.data(), first = first_mark_;
+    const std::uint32_t *marks = marks_.data(), first = static_cast<std::uint32_t>(first_mark_);
     // Whether a key is new cannot be predicted, so the new ones of each group are noted, and numbered afterwards.
     constexpr size_t group = 64;
-    for (std::uint32_t keys[group]; count; values += group) {
-      const size_t size = std::min(count, group);
+    std::uint32_t keys[group];
+    const auto look_up = [&](size_t size) {
       std::uint64_t news = 0;
 #pragma GCC unroll 8
       for (size_t i = size; i-- > 0;) {
@@ -34,14 +34,15 @@ class alignas(cache_line) Numbering {
         const int i = __builtin_ctzll(news);
         values[i] = static_cast<std::uint32_t>(number(keys[i]));
       }
-      if (!(count -= size)) break;
-    }
+      };
+    for (; count >= group; count -= group, values += group) look_up(group);
+    look_up(count);
   }
 
   size_t number(size_t key) {
     if (marks_[key] < first_mark_) {
       keys_[size_] = static_cast<std::uint32_t>(key);
-      marks_[key] = first_mark_ + size_++;
+      marks_[key] = static_cast<std::uint32_t>(first_mark_ + size_++);
     }
     return marks_[key] - first_mark_;
   }
@@ -56,7 +57,7 @@ class alignas(cache_line) Numbering {
 
  private:
   Vector<std::uint32_t> marks_, keys_;
-  std::uint32_t first_mark_ = 1, size_ = 0;
+  size_t first_mark_ = 1, size_ = 0;
 };
 
 }  // namespace finitesum

@@ -28,7 +28,7 @@ void RowCopy<T>::copy_cells(Rows rows, bool is_padded, const I* columns, const I
   counts_.resize(rows.count);
   size_t total = longest_ = 0;
   for (size_t i = 0; i < rows.count; ++i) {
-    prefetch(starts + rows.clamped(i + 3 * lead));
+    
     const auto count = static_cast<size_t>(starts[rows[i] + 1] - starts[rows[i]]);
     longest_ = std::max(longest_, count);
     total += is_padded ? round_up(count + 1, line) : count;
@@ -45,6 +45,7 @@ void RowCopy<T>::copy_cells(Rows rows, bool is_padded, const I* columns, const I
   const size_t reach = prefetch_reach(table);
   for (size_t i = 0; i < rows.count; ++i) {
     prefetch_sparse_row(table.values, columns, starts, rows.clamped(i + lead), reach);
+    prefetch(starts + rows.clamped(i + rows.count + lead));
     prefetch(all_.targets.values + rows[i] * all_.targets.n_columns);
     const size_t count = counts_[i];
     std::uint32_t* to_columns = columns_.data() + starts_[i];
