@@ -22,6 +22,7 @@ struct ColumnSums {
   double* signed_sum;
   double* absolute_sum;
   double* square_sum;
+  double* nonzero_weight;  // of the rows whose cell is not zero
 };
 
 template <class T>

@@ -10,8 +10,8 @@ namespace finitesum {
 // straddles a cache line.
 inline constexpr size_t cell_size = 4, cell_time = 3;
 
-// Columns are numbered, and have a cell for each output. Number 0 is the intercepts'. The next is spare: its cells
-// stay zero, and serve the lanes of a vector that have no coordinate.
+// Columns are numbered, and have a cell for each output. Number 0 is the intercepts'. The next is spare: its
+// cells stay zero, and serve the lanes of a vector that have no coordinate.
 inline constexpr size_t spare_number = 1;
 
 // For rules whose idle step is w = soft((1 - rate l2) w - rate m, rate l1), with any sequence of rates. Over

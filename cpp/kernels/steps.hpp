@@ -60,14 +60,15 @@ struct StepKernels {
   Steps (*from_rows)(const Step<T, Rule>&, const Variables<T, Rule>&, const T* rates, const Terms<T>&, Rows,
                      T* scratch);
 
-  // For rules that can idle. These move between the variables and the cells at `places`, which go on with the spare cell to a whole vector, and have room for cell_lead in all.
+  // For rules that can idle. These move between the variables and the cells at `places`, which go on with the
+  // spare cell to a whole vector, and have room for cell_lead in all.
   void (*gather)(const Step<T, Rule>&, const Cells<T>&, T rate, const size_t* places,
                  const Variables<T, Rule>&) = nullptr;
   void (*scatter)(const Cells<T>&, const size_t* places, const Variables<T, Rule>&) = nullptr;
   // Brings variables up to date that no row has touched since time 0.
   void (*idle_from_start)(const Step<T, Rule>&, const Cells<T>&, T rate, const Variables<T, Rule>&) = nullptr;
-  // A step for each of some sparse rows with one output. The terms have the targets and weights of just these,
-  // and Rows has their numbers. The variables are room for the longest.
+  // A step for each of some sparse rows with one output. The terms have the targets and weights of just
+  // these, and Rows has their numbers. The variables are room for the longest.
   Steps (*lazy_from_rows)(const Step<T, Rule>&, const Variables<T, Rule>&, const Cells<T>&, const T* rates,
                           const Terms<T>&, const PaddedRows<T>&, Rows) = nullptr;
 };

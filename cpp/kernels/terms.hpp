@@ -26,7 +26,7 @@ struct LossBlock {
   const C* weights;
   C* derivatives;
   double* value_sum;
-  C* curvatures;  // needs value_sum
+  C* curvatures;                  // needs value_sum
   bool wants_derivatives = true;  // if not, their array is only room to work in
 };
 

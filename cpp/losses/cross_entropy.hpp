@@ -20,14 +20,16 @@ struct CrossEntropyLoss : LossDefaults {
 
     // The label's term is kept apart from the others, so that 1 - P does not cancel.
     V own = zero, own_gap = zero, others = zero, poison = zero, number = zero;
-    for (size_t k = 0; k < n_classes; ++k, number = number + one) { const V gap = top - rows.margin(k), term = exp_of_minus(gap);
+    for (size_t k = 0; k < n_classes; ++k, number = number + one) {
+      const V gap = top - rows.margin(k), term = exp_of_minus(gap);
       rows.remember(k, term);
       own = select(number == label, term, own);
       own_gap = select(number == label, gap, own_gap);
       others = others + select(number == label, zero, term);
       if constexpr (Rows::wants_value) poison = poison + (gap - gap);
     }
-    if constexpr (Rows::wants_value) rows.add_value(log1p_of_positive(others + (own - one)) + own_gap + poison);
+    if constexpr (Rows::wants_value)
+      rows.add_value(log1p_of_positive(others + (own - one)) + own_gap + poison);
     if constexpr (!Rows::wants_derivative) return;
 
     const V share = one / (own + others);

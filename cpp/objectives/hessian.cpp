@@ -78,15 +78,14 @@ Vector<double> dense_hessian(const Terms<T>& terms, const double* theta, Rows ba
                              const double* centre) {
   const Table<T>& table = terms.features.table;
   const size_t p = table.n_columns, width = p + 1, stride = gram_stride<C>(width), size = stride * stride;
-  
+
   const auto& gram = kernels().get<GramKernels<T, C>>();
   const Vector<double> sums = sum_pairs<T, C>(
       terms, theta, batch, pairs, size, width * width / 8, max_block * stride,
       [&](Block block, const C* factors, C* rows, C* sum) {
         for (size_t i = 0; i < block.count; ++i) {
           rows[i * stride] = terms.features.constant;
-          gram.centred_copy(table.values + block[i] * p, centre, p,
-                            rows + i * stride + 1);
+          gram.centred_copy(table.values + block[i] * p, centre, p, rows + i * stride + 1);
         }
         for (size_t pair = 0; pair < pairs.size(); ++pair) {
           gram.add_gram(rows, factors + pair * max_block, block.count, width, sum + pair * size);

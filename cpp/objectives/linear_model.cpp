@@ -32,7 +32,14 @@ LinearModel::LinearModel(size_t n_terms, size_t n_columns, size_t n_outputs, con
 const Units& LinearModel::units() const {
   return units_.get([&] {
     DataMoments data = measure();
-    Units units{std::move(data.columns.mean), std::move(data.columns.deviation), {}, {}, 0};
+    Units units{std::move(data.columns.mean),
+                {},
+                std::move(data.columns.deviation),
+                std::move(data.columns.even_deviation),
+                {},
+                {},
+                0};
+    units.bulk.resize(n_columns_);
     for (size_t j = 0; j < n_columns_; ++j) {
       const double rms = root_sum_of_squares(units.centre[j], units.spread[j]);
       if (!std::isfinite(rms)) {
@@ -41,9 +48,12 @@ const Units& LinearModel::units() const {
       }
       // A column that varies only in its last digits is a constant, and is measured by its size.
       const bool centred = options_.fit_intercept && units.spread[j] > 1e-13 * rms;
+      units.n_empty += rms == 0;
+      const double evenness = units.bulk[j] > 0 ? units.bulk[j] / units.spread[j] : 1;
       if (!centred) units.spread[j] = rms > 0 ? rms : 1;
-      if (!options_.fit_intercept) units.centre[j] = 0;
+      units.bulk[j] = std::clamp(evenness, 0.1, 1.0) * units.spread[j];
     }
+    if (!options_.fit_intercept) units.offset = std::exchange(units.centre, Vector<double>(n_columns_));
     for (size_t k = 0; k < n_outputs_; ++k) {
       const double mean = data.targets.mean[k], deviation = data.targets.deviation[k];
       const bool real = loss_.target_kind == TargetKind::real;

@@ -27,6 +27,9 @@ struct Constraints {
 struct Moments {
   Vector<double> mean;
   Vector<double> deviation;
+  // For a column that is mostly zero, about what that would be if its other cells were all of their mean
+  // size. Otherwise zero; it may be left empty.
+  Vector<double> even_deviation{};
 };
 
 struct DataMoments {
@@ -37,10 +40,13 @@ struct DataMoments {
 // The units in which the stop test measures.
 struct Units {
   Vector<double> centre;      // of each column; zero without an intercept
+  Vector<double> offset;      // without an intercept, the mean that the centre cannot remove
   Vector<double> spread;      // about the centre; never zero
+  Vector<double> bulk;        // the spread, less what outlying cells add to it
   Vector<double> derivative;  // for each output, the rms of the loss's derivative under the intercept alone
   Vector<double> target;      // for each output, the rms of a real target
   double curvature;           // of the loss, under the intercept alone
+  size_t n_empty = 0;         // columns of zeros, whose spread is 1
 };
 
 // Rough times in nanoseconds. Only their ratios matter, and they depend on the shape alone.

@@ -13,7 +13,7 @@ namespace finitesum {
 namespace {
 
 // For each column, the weighted sums of the distance from the origin, of its size and of its square, and the
-// weight of the stored cells.
+// weight of the cells other than zero.
 struct Sums {
   double distance, size, square, weight;
 
@@ -33,16 +33,19 @@ Vector<Sums> column_sums(const Table<T>& table, const T* weights, size_t first, 
     for (size_t i = first; i < last; ++i) {
       if (i % 1024 == 0) poll_interrupt();
       const double weight = weights ? weights[i] : 1;
-      table.for_each_in_row(i, [&](size_t j, T value) { sums[j].add(weight, value - origin[j]); });
+      table.for_each_in_row(i, [&](size_t j, T value) {
+        if (value != 0) sums[j].add(weight, value - origin[j]);
+      });
     }
     return sums;
   }
   const size_t stride = origin.size();
-  Vector<double> planes(3 * stride);
+  Vector<double> planes(4 * stride);
   kernels().get<StatisticsKernels<T>>().add_column_sums(
-      table, weights, first, last, {origin.data(), &planes[0], &planes[stride], &planes[2 * stride]});
+      table, weights, first, last,
+      {origin.data(), &planes[0], &planes[stride], &planes[2 * stride], &planes[3 * stride]});
   for (size_t j = 0; j < sums.size(); ++j)
-    sums[j] = {planes[j], planes[stride + j], planes[2 * stride + j], 0};
+    sums[j] = {planes[j], planes[stride + j], planes[2 * stride + j], planes[3 * stride + j]};
   return sums;
 }
 
@@ -63,7 +66,7 @@ Moments column_moments(const Table<T>& table, const T* weights) {
   });
   const double total = weights ? std::accumulate(weights, weights + n, 0.0) : static_cast<double>(n);
 
-  Moments moments{Vector<double>(p), Vector<double>(p)};
+  Moments moments{Vector<double>(p), Vector<double>(p), Vector<double>(p)};
   const double share = 1 / total;
   for (size_t j = 0; j < p; ++j) {
     Sums sums{};
@@ -71,7 +74,8 @@ Moments column_moments(const Table<T>& table, const T* weights) {
       sums = {sums.distance + part[j].distance, sums.size + part[j].size, sums.square + part[j].square,
               sums.weight + part[j].weight};
     }
-    // The cells that are not stored, unless only rounding says that there are any.
+    const double density = sums.weight * share;
+    // The zeros of a sparse table, unless only rounding says that there are any.
     if (table.is_sparse() && total - sums.weight > 1e-12 * total) sums.add(total - sums.weight, -origin[j]);
     if (sums.size == 0 && origin[j] == 0) continue;
     const double shift = sums.distance * share, distance = sums.size * share, square = sums.square * share;
@@ -79,6 +83,7 @@ Moments column_moments(const Table<T>& table, const T* weights) {
     // Where squares leave the range of double, the mean distance stands in.
     const bool in_range = square > 1e-290 && square < 1e290;
     moments.deviation[j] = in_range ? std::sqrt(std::max(square - shift * shift, 0.0)) : distance;
+    if (density > 0 && density < 0.5) moments.even_deviation[j] = distance / std::sqrt(density);
   }
   return moments;
 }

@@ -32,7 +32,8 @@ struct Point {
   Vector<double> curvatures;
 
   Point() = default;
-  Point(const Objective& objective, Vector<double> argument, bool with_value = true, Arithmetic arithmetic = Arithmetic::exact);
+  Point(const Objective& objective, Vector<double> argument, bool with_value = true,
+        Arithmetic arithmetic = Arithmetic::exact);
 
   bool is_finite() const;
 };

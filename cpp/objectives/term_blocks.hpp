@@ -78,7 +78,8 @@ class TermBlocks {
     const auto gather = [&](size_t n_columns) {
       for (size_t k = 0; k < n_columns; ++k) {
 #pragma GCC unroll 8
-        for (size_t i = 0; i < block.count; ++i) targets[k * max_block + i] = y.values[block[i] * n_columns + k];
+        for (size_t i = 0; i < block.count; ++i)
+          targets[k * max_block + i] = y.values[block[i] * n_columns + k];
       }
     };
     y.n_columns == 1 ? gather(1) : gather(y.n_columns);
@@ -95,8 +96,8 @@ class TermBlocks {
     n_filled_ = block.count;
     terms_.loss->in(C()).evaluate({block.count, terms_.features.n_outputs, C(terms_.loss_parameter),
                                    margins(), targets, weights, derivatives(), value_sum,
-                                   order == Order::curvatures ? curvatures() : nullptr, order != Order::value});
-    
+                                   order == Order::curvatures ? curvatures() : nullptr,
+                                   order != Order::value});
   }
 
   // Adds each row, times its derivatives, to a packed sum.
@@ -128,7 +129,8 @@ class TermBlocks {
       const auto advance = static_cast<std::uint32_t>(step);
       for (size_t i = 0; i < block_rows_; ++i)
         next[i] = static_cast<Index>(static_cast<std::uint32_t>(now[i] = next[i]) + advance);
-      body(Block{now, fetches && done + 2 * step <= quarter ? next : now, std::min(step, quarter - done) * tile_rows});
+      body(Block{now, fetches && done + 2 * step <= quarter ? next : now,
+                 std::min(step, quarter - done) * tile_rows});
     }
     for (first += tile_rows * quarter; first < last; first += block_rows_) {
       const size_t count = std::min(block_rows_, last - first);

@@ -34,8 +34,6 @@ class TermSums {
       parts_.push_back({TermBlocks<T, C>(terms, shape.block_rows), {}, {}, 0});
   }
 
-  
-
   // Calls body(blocks, block, value_sum, packed_sum) for each block of the batch. Adds the packed sums to
   // `total`, unless that is null, and returns the sum of the values.
   template <class Total, class Body>

@@ -6,8 +6,6 @@
 
 namespace finitesum {
 
-
-
 // What a rule is told about one vector of coordinates. The penalties are zero in the lanes of intercepts.
 template <class V>
 struct Coordinates {

@@ -47,7 +47,7 @@ ExecutionScope::ExecutionScope(size_t n_threads, std::function<void()> check_int
 ExecutionScope::~ExecutionScope() { current_scope = outer_; }
 
 void poll_interrupt() {
-if (const Team* team = Team::current(); team && team->has_failed()) throw Interrupted();
+  if (const Team* team = Team::current(); team && team->has_failed()) throw Interrupted();
   ExecutionScope* scope = current_scope;
   if (!scope || !scope->check_interrupt_ || Clock::now() < scope->next_check_) return;
   scope->check_interrupt_();

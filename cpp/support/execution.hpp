@@ -38,7 +38,8 @@ size_t thread_limit();
 bool in_parallel();
 bool has_openmp();
 
-// Refers to a function of a task's number. Another thread reaches it in fewer cache misses than a std::function.
+// Refers to a function of a task's number. Another thread reaches it in fewer cache misses than a
+// std::function.
 class Task {
  public:
   Task() = default;
@@ -59,14 +60,15 @@ inline constexpr size_t most_tasks = 64;
 // interrupts between them. A result that depends only on the tasks is thus the same for every thread count.
 void parallel_for(size_t n_tasks, Task task);
 
-// Calls use(0), use(1), ... up to `count`, for as long as they return true. prepare(i) comes before use(i), and may
-// run on another thread beside use(i - 1).
+// Calls use(0), use(1), ... up to `count`, for as long as they return true. prepare(i) comes before use(i),
+// and may run on another thread beside use(i - 1).
 template <class Prepare, class Use>
 void run_pipeline(size_t count, Prepare&& prepare, Use&& use) {
   bool goes_on = true;
   prepare(size_t{0});
   for (size_t i = 0; goes_on && i < count; ++i) {
-    parallel_for(i + 1 < count ? 2 : 1, [&, i](size_t task) { task ? prepare(i + 1) : void(goes_on = use(i)); });
+    parallel_for(i + 1 < count ? 2 : 1,
+                 [&, i](size_t task) { task ? prepare(i + 1) : void(goes_on = use(i)); });
   }
 }
 

@@ -9,8 +9,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
-// A helper offers its core to others this often, between tasks, so that it is seldom pushed off within one. If
-// somebody takes it, the helper stays away for a while. Without work it soon sleeps.
+// A helper offers its core to others this often, between tasks, so that it is seldom pushed off within one.
+// If somebody takes it, the helper stays away for a while. Without work it soon sleeps.
 constexpr auto offer_interval = 100us, taken_after = 500us;
 constexpr auto absence = 10ms, wakefulness = 2ms;
 
@@ -54,7 +54,8 @@ void Team::hire(size_t n_helpers) {
 
 bool Team::run(size_t n_tasks, size_t n_threads, Task task) {
   hire(n_threads - 1);
-  const auto first = helpers_.begin(), last = first + std::ptrdiff_t(std::min(helpers_.size(), n_threads - 1));
+  const auto first = helpers_.begin(),
+             last = first + std::ptrdiff_t(std::min(helpers_.size(), n_threads - 1));
   // A short round is better off without a helper that may come back at any time. A long one is not.
   if (n_tasks == 2 && std::all_of(first, last, [](Helper& helper) { return helper.mood == Mood::away; }))
     return false;

@@ -11,9 +11,9 @@
 
 namespace finitesum {
 
-// The threads that help one leader with rounds of tasks. An OpenMP region would wait for all of its threads at
-// both ends, which takes a time slice whenever another process holds a core. Here the leader waits only for
-// tasks that have begun, and a helper that has to share its core stays away.
+// The threads that help one leader with rounds of tasks. An OpenMP region would wait for all of its threads
+// at both ends, which takes a time slice whenever another process holds a core. Here the leader waits only
+// for tasks that have begun, and a helper that has to share its core stays away.
 class Team {
  public:
   ~Team();

@@ -78,13 +78,15 @@ FINITESUM_INLINE V log1p_of_positive(V x) {
   using Bits = xsimd::as_unsigned_integer_t<T>;
   constexpr int digits = is_float<V> ? 23 : 52, bias = is_float<V> ? 127 : 1023;
   const V raised = fma(x, splat<V>(1.4142135623730951), splat<V>(1.4142135623730951));
-  const V power = on_registers(raised, [](Vec<T> y) FINITESUM_LAMBDA { return y & Vec<T>(T(__builtin_inf())); });
+  const V power =
+      on_registers(raised, [](Vec<T> y) FINITESUM_LAMBDA { return y & Vec<T>(T(__builtin_inf())); });
   // The exponent's bits, as the lowest of a number whose last digit is worth one.
   constexpr T whole = T(std::int64_t{1} << digits);
   const V exponent = on_registers(power, [](Vec<T> y) FINITESUM_LAMBDA {
     return (xsimd::bitwise_cast<T>(xsimd::bitwise_cast<Bits>(y) >> digits) | Vec<T>(whole)) - (whole + bias);
   });
-  return fma(exponent, splat<V>(0.6931471805599453), twice_atanh<(is_float<V> ? 5 : 10)>((x - (power - V(1))) / (x + (power + V(1)))));
+  return fma(exponent, splat<V>(0.6931471805599453),
+             twice_atanh<(is_float<V> ? 5 : 10)>((x - (power - V(1))) / (x + (power + V(1)))));
 }
 
 }  // namespace finitesum::FINITESUM_TARGET

@@ -41,13 +41,15 @@ FINITESUM_INLINE void for_each_tile(const Table<T> table, const Reader& reader, 
     const T* tile[tile_rows];
     const T* upcoming[2] = {};
     const auto find = [&](auto within) FINITESUM_LAMBDA {
-      const auto later = [&](size_t r) FINITESUM_LAMBDA { return dense_row(table, rows.upcoming(within(i + r))); };
+      const auto later = [&](size_t r)
+                             FINITESUM_LAMBDA { return dense_row(table, rows.upcoming(within(i + r))); };
       unrolled<tile_rows>([&](auto r) FINITESUM_LAMBDA { tile[r] = dense_row(table, rows[within(i + r)]); });
       if (by_line) unrolled<2>([&](auto r) FINITESUM_LAMBDA { upcoming[r] = later(half + r); });
       if (Reader::is_unrolled || !fetches) return;
       // The hardware fetches on from the start of a row, also for those that the other phase will ask for.
       if (by_line && row_bytes > 256 && phase == Phase::margins) {
-        unrolled<4>([&](auto k) FINITESUM_LAMBDA { prefetch(later(2 + k / 2) + k % 2 * cache_line / sizeof(T)); });
+        unrolled<4>([&](auto k)
+                        FINITESUM_LAMBDA { prefetch(later(2 + k / 2) + k % 2 * cache_line / sizeof(T)); });
       }
       if (by_line || phase == Phase::margins) return;
       for (size_t column = 0; column * sizeof(T) < 512; column += cache_line / sizeof(T))
@@ -70,16 +72,20 @@ void dense_margins(const Features<T>& features, Block rows, const C* __restrict 
     constexpr size_t n = decltype(n_outputs)::value;
     const auto multiply = [&](size_t i, auto& tile, auto for_each_vector) FINITESUM_LAMBDA {
       Vec<C> sums[n][tile_rows];
-      unrolled<n * tile_rows>([&](auto at) FINITESUM_LAMBDA { sums[at / tile_rows][at % tile_rows] = zeros<C>(); });
+      unrolled<n * tile_rows>([&](auto at)
+                                  FINITESUM_LAMBDA { sums[at / tile_rows][at % tile_rows] = zeros<C>(); });
       for_each_vector([&](size_t column, auto read) FINITESUM_LAMBDA {
         Vec<C> weights[n];
-        unrolled<n>([&](auto k) FINITESUM_LAMBDA { weights[k] = in_register(load(argument + (output + k) * stride + column)); });
+        unrolled<n>([&](auto k) FINITESUM_LAMBDA {
+          weights[k] = in_register(load(argument + (output + k) * stride + column));
+        });
         unrolled<tile_rows>([&](auto r) FINITESUM_LAMBDA {
           const Vec<C> x = n > 1 ? in_register(read(tile[r])) : read(tile[r]);
           unrolled<n>([&](auto k) FINITESUM_LAMBDA { sums[k][r] = fma(x, weights[k], sums[k][r]); });
         });
       });
-      unrolled<n>([&](auto k) FINITESUM_LAMBDA { store_four_sums(margins + (output + k) * max_block + i, sums[k]); });
+      unrolled<n>([&](auto k)
+                      FINITESUM_LAMBDA { store_four_sums(margins + (output + k) * max_block + i, sums[k]); });
     };
     for_each_tile(features.table, reader, rows, Phase::margins, output == 0, multiply);
   });
@@ -96,12 +102,14 @@ void dense_accumulate(const Features<T>& features, Block rows, const C* __restri
     const auto add = [&](size_t i, auto& tile, auto for_each_vector) FINITESUM_LAMBDA {
       Vec<C> factor[n][tile_rows];
       unrolled<n * tile_rows>([&](auto at) FINITESUM_LAMBDA {
-        factor[at / tile_rows][at % tile_rows] = Vec<C>(factors[(output + at / tile_rows) * max_block + i + at % tile_rows]);
+        factor[at / tile_rows][at % tile_rows] =
+            Vec<C>(factors[(output + at / tile_rows) * max_block + i + at % tile_rows]);
       });
       for_each_vector([&](size_t column, auto read) FINITESUM_LAMBDA {
         C* first = sum + output * stride + column;
         Vec<C> totals[n];
-        unrolled<n>([&](auto k) FINITESUM_LAMBDA { totals[k] = adds_last ? zeros<C>() : load(first + k * stride); });
+        unrolled<n>([&](auto k)
+                        FINITESUM_LAMBDA { totals[k] = adds_last ? zeros<C>() : load(first + k * stride); });
         unrolled<tile_rows>([&](auto r) FINITESUM_LAMBDA {
           const Vec<C> x = n > 1 ? in_register(read(tile[r])) : read(tile[r]);
           unrolled<n>([&](auto k) FINITESUM_LAMBDA { totals[k] = fma(x, factor[k][r], totals[k]); });

@@ -27,7 +27,8 @@ class RowReader {
   // Calls body(column, read) for each vector, where read(row) gives that vector of a row. Meanwhile it
   // may fetch the `upcoming` rows line by line, which keeps the memory evenly busy.
   template <size_t n_upcoming, class Body>
-  FINITESUM_INLINE void for_each_vector(const T* const (&upcoming)[n_upcoming], Body&& body, bool fetches = true) const {
+  FINITESUM_INLINE void for_each_vector(const T* const (&upcoming)[n_upcoming], Body&& body,
+                                        bool fetches = true) const {
     constexpr size_t line = cache_line / sizeof(T);
     const auto fetch = [&](size_t column) FINITESUM_LAMBDA {
       if (fetches) unrolled<n_upcoming>([&](auto i) FINITESUM_LAMBDA { prefetch(upcoming[i] + column); });
@@ -52,7 +53,7 @@ class RowReader {
     body(last_at_, [&](const T* row) FINITESUM_LAMBDA { return last(row); });
   }
 
- template <class Body>
+  template <class Body>
   FINITESUM_INLINE void for_each_vector(Body&& body) const {
     for_each_vector<1>({nullptr}, body, false);
   }

@@ -33,7 +33,8 @@ FINITESUM_INLINE void note_pending(const Step<T, Rule>& step, const Cells<T>& ce
   using V = Wide<T>;
   if constexpr (Rule::idling == Idling::own) {
     const V n_missed = V(T(int(cells.now))) - values[cell_time];
-    store(cells.pending + offset, n_missed * step.rule.idle_dose(values, V(rate), step.l1, step.l2, IdleMath()));
+    store(cells.pending + offset,
+          n_missed * step.rule.idle_dose(values, V(rate), step.l1, step.l2, IdleMath()));
   } else {
     store(cells.pending + offset, values[cell_time]);
   }
@@ -85,7 +86,8 @@ template <class T, class Rule, class Cell>
 FINITESUM_INLINE void scatter_vector(size_t time, Cell&& cell, const Variables<T, Rule>& variables,
                                      size_t offset) {
   Wide<T> values[cell_size] = {T(0), T(0), T(0), T(int(time))};
-  unrolled<Rule::n_slots>([&](auto s) FINITESUM_LAMBDA { values[s] = load_wide(variables.slots[s] + offset); });
+  unrolled<Rule::n_slots>([&](auto s)
+                              FINITESUM_LAMBDA { values[s] = load_wide(variables.slots[s] + offset); });
   store_cells<T>(cell, values);
 }
 
@@ -97,8 +99,12 @@ void gather(const Step<T, Rule>& shared_step, const Cells<T>& shared_cells, T ra
   const Variables<T, Rule> variables = shared_variables;
   for (size_t i = 0; i < 64 && i < variables.length; ++i) prefetch(cells.data + places[i] * cell_size);
   for (size_t i = 0; i < variables.length; i += Wide<T>::size) {
-    unrolled<Wide<T>::size>([&](auto lane) FINITESUM_LAMBDA { prefetch(cells.data + places[i + 64 + lane] * cell_size); });
-    gather_vector(step, cells, rate, [&](size_t lane) FINITESUM_LAMBDA { return cells.data + places[i + lane] * cell_size; }, variables, i);
+    unrolled<Wide<T>::size>(
+        [&](auto lane) FINITESUM_LAMBDA { prefetch(cells.data + places[i + 64 + lane] * cell_size); });
+    gather_vector(
+        step, cells, rate,
+        [&](size_t lane) FINITESUM_LAMBDA { return cells.data + places[i + lane] * cell_size; }, variables,
+        i);
   }
   catch_up(step, cells, variables, [](size_t, Wide<T>) FINITESUM_LAMBDA {});
 }
@@ -122,7 +128,8 @@ void scatter(const Cells<T>& shared_cells, const size_t* places, const Variables
   const Cells<T> cells = shared_cells;
   const Variables<T, Rule> variables = shared_variables;
   for (size_t i = 0; i < variables.length; i += Wide<T>::size) {
-    unrolled<Wide<T>::size>([&](auto lane) FINITESUM_LAMBDA { prefetch(cells.data + places[i + 32 + lane] * cell_size); });
+    unrolled<Wide<T>::size>(
+        [&](auto lane) FINITESUM_LAMBDA { prefetch(cells.data + places[i + 32 + lane] * cell_size); });
     scatter_vector(
         cells.now, [&](size_t lane) FINITESUM_LAMBDA { return cells.data + places[i + lane] * cell_size; },
         variables, i);

@@ -29,7 +29,8 @@ FINITESUM_INLINE void prefetch_memory(const Step<T, Rule>& step, size_t term, si
 // The derivative by one margin of a loss whose outputs are not coupled.
 template <class T>
 FINITESUM_INLINE T term_derivative(const Terms<T>& terms, size_t term, size_t output, T margin) {
-  const T slope = terms.loss->in(T()).derivative(margin, dense_row(terms.targets, term)[output], T(terms.loss_parameter));
+  const T slope =
+      terms.loss->in(T()).derivative(margin, dense_row(terms.targets, term)[output], T(terms.loss_parameter));
   return terms.weights ? terms.weights[term] * slope : slope;
 }
 
@@ -46,7 +47,6 @@ template <class T, class Rule>
 FINITESUM_INLINE StepEnd step_on_row(Step<T, Rule>& step, const Variables<T, Rule>& variables, T rate,
                                      const Terms<T>& terms, size_t term, const RowReader<T, T>& reader,
                                      const T* row, const T* upcoming, T* derivatives) {
-  
   const LossKernels<T>& loss = terms.loss->in(T());
   const size_t n_outputs = variables.n_segments;
   T* margins = derivatives + n_outputs * max_block;

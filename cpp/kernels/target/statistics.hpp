@@ -37,9 +37,11 @@ void add_column_sums(const Table<T>& table, const T* weights, size_t first, size
           const Vec<double> origin = load(sums.origin + column);
           Vec<double> signed_sum = load(sums.signed_sum + column),
                       absolute_sum = load(sums.absolute_sum + column),
-                      square_sum = load(sums.square_sum + column);
+                      square_sum = load(sums.square_sum + column),
+                      nonzero_weight = load(sums.nonzero_weight + column);
           unrolled<tile_rows>([&](auto r) FINITESUM_LAMBDA {
-            const Vec<double> distance = read(tile[r]) - origin, weighted = weight[r] * distance;
+            const Vec<double> x = read(tile[r]), distance = x - origin, weighted = weight[r] * distance;
+            nonzero_weight += select(x == 0.0, zeros<double>(), Vec<double>(weight[r]));
             signed_sum += weighted;
             absolute_sum += abs(weighted);
             square_sum = fma(weighted, distance, square_sum);
@@ -47,6 +49,7 @@ void add_column_sums(const Table<T>& table, const T* weights, size_t first, size
           store(sums.signed_sum + column, signed_sum);
           store(sums.absolute_sum + column, absolute_sum);
           store(sums.square_sum + column, square_sum);
+          store(sums.nonzero_weight + column, nonzero_weight);
         });
       });
 }

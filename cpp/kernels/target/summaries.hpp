@@ -56,10 +56,11 @@ void summarise_rows(const Table<T>& table, Rows rows, const RowSummary<T>& share
 }
 
 template <class T>
-void merge_summary(const RowSummary<T>& shared_summary, const ColumnRecords& shared_records, ColumnFindings& shared_found) {
+void merge_summary(const RowSummary<T>& shared_summary, const ColumnRecords& shared_records,
+                   ColumnFindings& shared_found) {
   using V = Wide<double>;
-  // A column reaches its full rate only after about so many cells. AdaGrad's first step is as long as any, and
-  // on rare columns it would be all noise.
+  // A column reaches its full rate only after about so many cells. AdaGrad's first step is as long as any,
+  // and on rare columns it would be all noise.
   constexpr double warm_up = 15;
   const RowSummary<T> summary = shared_summary;
   const ColumnRecords records = shared_records;
@@ -72,13 +73,16 @@ void merge_summary(const RowSummary<T>& shared_summary, const ColumnRecords& sha
   double spare[cell_size] = {};
   V norms(0);
   constexpr size_t lead = 96;
-  for (size_t c = 0; records.columns && c < lead; ++c) prefetch(records.data + size_t(records.columns[c]) * cell_size);
+  for (size_t c = 0; records.columns && c < lead; ++c)
+    prefetch(records.data + size_t(records.columns[c]) * cell_size);
   for (size_t j = 0; j < records.n_columns; j += V::size) {
     double* addresses[V::size];
     unrolled<V::size>([&](auto lane) FINITESUM_LAMBDA {
       const size_t c = j + lane;
       if (records.columns) prefetch(records.data + size_t(records.columns[c + lead]) * cell_size);
-      addresses[lane] = c < records.n_columns ? records.data + (records.columns ? records.columns[c] : c) * cell_size : spare;
+      addresses[lane] = c < records.n_columns
+                            ? records.data + (records.columns ? records.columns[c] : c) * cell_size
+                            : spare;
     });
     const auto record_of = [&](size_t lane) FINITESUM_LAMBDA { return addresses[lane]; };
     V record[cell_size];
@@ -89,17 +93,22 @@ void merge_summary(const RowSummary<T>& shared_summary, const ColumnRecords& sha
     };
     const auto read = [&](const T* plane) FINITESUM_LAMBDA { return load_vector<V>(plane + j); };
     const V origin = read(summary.origin),
-            n_new = select(load_wide(lane_number<double>) < V(double(records.n_columns - j)), read(summary.n_nonzero), zero);
-    const auto has_cells = n_new > zero, is_new = n_nonzero == zero, has_news = has_cells | is_centred(n_nonzero, before);
+            n_new = select(load_wide(lane_number<double>) < V(double(records.n_columns - j)),
+                           read(summary.n_nonzero), zero);
+    const auto has_cells = n_new > zero, is_new = n_nonzero == zero,
+               has_news = has_cells | is_centred(n_nonzero, before);
     const V old_range = range(before);
     least = select(has_cells, select(is_new, read(summary.least), min(least, read(summary.least))), least);
-    greatest = select(has_cells, select(is_new, read(summary.greatest), max(greatest, read(summary.greatest))), greatest);
+    greatest = select(
+        has_cells, select(is_new, read(summary.greatest), max(greatest, read(summary.greatest))), greatest);
     sum = select(has_cells, sum + (read(summary.sum) + n_new * origin), sum);
     n_nonzero = n_nonzero + n_new;
 
     const V extent = range(after), inverse = select(extent > zero, one / extent, zero);
-    const auto shrinks = has_news & (old_range > zero) & (old_range < extent), centred = is_centred(n_nonzero, after);
-    store(found.relative_rates + j, select(has_news, sqrt(n_nonzero / (n_nonzero + V(warm_up))) * inverse, -one));
+    const auto shrinks = has_news & (old_range > zero) & (old_range < extent),
+               centred = is_centred(n_nonzero, after);
+    store(found.relative_rates + j,
+          select(has_news, sqrt(n_nonzero / (n_nonzero + V(warm_up))) * inverse, -one));
     store(found.shrinks + j, select(shrinks, old_range * inverse, one));
     store(found.centres + j, select(centred, sum * share, V(__builtin_nan(""))));
     found.shrinks_end = any(shrinks) ? j + V::size : found.shrinks_end;

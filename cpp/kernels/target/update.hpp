@@ -6,8 +6,8 @@
 
 namespace finitesum::FINITESUM_TARGET {
 
-// gradient(segment, column, is_last) gives a vector of the loss's gradient, and so sets the kind of vector that
-// a step works in. is_last is a constant that says whether it may hold intercepts.
+// gradient(segment, column, is_last) gives a vector of the loss's gradient, and so sets the kind of vector
+// that a step works in. is_last is a constant that says whether it may hold intercepts.
 template <class Gradient>
 using VectorOf = std::invoke_result_t<Gradient, size_t, size_t, std::false_type>;
 
@@ -23,7 +23,8 @@ FINITESUM_INLINE void for_each_coordinate(const Step<T, Rule>& step, const Varia
     const size_t first = segment * variables.stride;
     size_t column = 0;
     for (; column < all_penalised; column += V::size)
-      body(first + column, Coordinates<V>{gradient(segment, column, std::false_type()), rates, l1, l2, has_l1});
+      body(first + column,
+           Coordinates<V>{gradient(segment, column, std::false_type()), rates, l1, l2, has_l1});
     for (T n_left = T(int(variables.n_penalised - column)); column < variables.length;
          column += V::size, n_left -= V::size) {
       const auto penalised = load_vector<V>(lane_number<T>) < V(n_left);
@@ -63,13 +64,16 @@ FINITESUM_INLINE StepEnd take_step(const Step<T, Rule>& step, const Variables<T,
   Vec<T> poison = zeros<T>();
   for_each_coordinate(step, variables, rate, gradient, [&](size_t offset, const auto& at) FINITESUM_LAMBDA {
     V slots[Rule::n_slots];
-    unrolled<Rule::n_slots>([&](auto s) FINITESUM_LAMBDA { slots[s] = load_vector<V>(variables.slots[s] + offset); });
+    unrolled<Rule::n_slots>([&](auto s)
+                                FINITESUM_LAMBDA { slots[s] = load_vector<V>(variables.slots[s] + offset); });
     const V before = slots[0];
     step.rule.apply(slots, at);
-    if (settled) settled = !any(splat<V>(step.threshold) * max(abs(slots[0]), V(1)) <= abs(slots[0] - before));
+    if (settled)
+      settled = !any(splat<V>(step.threshold) * max(abs(slots[0]), V(1)) <= abs(slots[0] - before));
     unrolled<Rule::n_slots>([&](auto s) FINITESUM_LAMBDA {
       store(variables.slots[s] + offset, slots[s]);
-      on_registers(slots[s], [&](Vec<T> x) FINITESUM_LAMBDA { return poison |= x - x; });  // NaN unless finite
+      on_registers(slots[s],
+                   [&](Vec<T> x) FINITESUM_LAMBDA { return poison |= x - x; });  // NaN unless finite
     });
     done_with(offset);
   });

@@ -30,9 +30,9 @@ struct Twin {
   }
 };
 
-#define FINITESUM_ON_HALVES(function)                                           \
-  template <class... Half>                                                      \
-  FINITESUM_INLINE auto function(Twin<Half>... x) {                             \
+#define FINITESUM_ON_HALVES(function)                                                   \
+  template <class... Half>                                                              \
+  FINITESUM_INLINE auto function(Twin<Half>... x) {                                     \
     return Twin<decltype(function(x.low...))>(function(x.low...), function(x.high...)); \
   }
 FINITESUM_ON_HALVES(abs)
@@ -47,9 +47,9 @@ FINITESUM_ON_HALVES(select)
 FINITESUM_ON_HALVES(sqrt)
 #undef FINITESUM_ON_HALVES
 
-#define FINITESUM_ON_HALVES(symbol)                                            \
-  template <class Half>                                                        \
-  FINITESUM_INLINE auto operator symbol(Twin<Half> a, Twin<Half> b) {          \
+#define FINITESUM_ON_HALVES(symbol)                                                      \
+  template <class Half>                                                                  \
+  FINITESUM_INLINE auto operator symbol(Twin<Half> a, Twin<Half> b) {                    \
     return Twin<decltype(a.low symbol b.low)>(a.low symbol b.low, a.high symbol b.high); \
   }
 FINITESUM_ON_HALVES(+)
@@ -65,13 +65,19 @@ FINITESUM_ON_HALVES(==)
 #undef FINITESUM_ON_HALVES
 
 template <class Half>
-FINITESUM_INLINE Twin<Half> operator-(Twin<Half> x) { return {-x.low, -x.high}; }
+FINITESUM_INLINE Twin<Half> operator-(Twin<Half> x) {
+  return {-x.low, -x.high};
+}
 
 template <class Half>
-FINITESUM_INLINE bool any(Twin<Half> x) { return any(x.low | x.high); }
+FINITESUM_INLINE bool any(Twin<Half> x) {
+  return any(x.low | x.high);
+}
 
 template <class Half>
-FINITESUM_INLINE auto reduce_add(Twin<Half> x) { return reduce_add(x.low + x.high); }
+FINITESUM_INLINE auto reduce_add(Twin<Half> x) {
+  return reduce_add(x.low + x.high);
+}
 
 template <class T, class Half>
 FINITESUM_INLINE void store(T* values, Twin<Half> x) {
@@ -103,7 +109,8 @@ FINITESUM_INLINE V on_registers(V x, Function&& function) {
 
 template <class V, class T>
 FINITESUM_INLINE V load_vector(const T* values) {
-  return from_registers<V>([&](size_t at) FINITESUM_LAMBDA { return load_as<typename V::value_type>(values + at); });
+  return from_registers<V>([&](size_t at)
+                               FINITESUM_LAMBDA { return load_as<typename V::value_type>(values + at); });
 }
 
 template <class T>

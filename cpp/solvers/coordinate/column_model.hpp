@@ -3,7 +3,6 @@
 #include "solvers/coordinate/columns.hpp"
 #include "solvers/coordinate/quadratic_model.hpp"
 
-
 namespace finitesum {
 
 // From the columns themselves. The response is the change of each row's derivatives, so a move costs one

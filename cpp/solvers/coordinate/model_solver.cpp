@@ -52,7 +52,7 @@ class ModelSolver {
       const double carry = step ? std::max((size - overlap) / before, 0.0) : 0;
       for (size_t i = 0; i < n; ++i) direction[i] = is_stuck(free_[i]) ? 0 : carry * direction[i] - scaled[i];
       if (getenv("DB")) fprintf(stderr, "c");
-const double gained = step_along(direction, slopes);
+      const double gained = step_along(direction, slopes);
       gain += gained;
       if (!(gained > enough) && (!(gained > 1e-12 * enough) || patience-- == 0)) break;
     }
@@ -72,7 +72,8 @@ const double gained = step_along(direction, slopes);
 
   Vector<double> free_slopes() const {
     Vector<double> slopes(free_.size());
-    share_columns(free_.size(), n_tasks_, [&](size_t, size_t i) { slopes[i] = slope(free_[i], values_[free_[i].at]); });
+    share_columns(free_.size(), n_tasks_,
+                  [&](size_t, size_t i) { slopes[i] = slope(free_[i], values_[free_[i].at]); });
     return slopes;
   }
 
@@ -98,16 +99,16 @@ const double gained = step_along(direction, slopes);
     for (size_t i = 0; i < n; ++i) {
       const Coordinate& c = free_[i];
       origin[i] = values_[c.at];
-      
+
       if (has_kinks_ && c.j && origin[i] * direction[i] < 0) room = std::min(room, -origin[i] / direction[i]);
     }
     share_columns(n, n_tasks_, [&](size_t, size_t i) {
- // A trace of curvature keeps rounding from driving the weights along a flat direction.
+      // A trace of curvature keeps rounding from driving the weights along a flat direction.
       const Coordinate& c = free_[i];
       bend[i] = is_stuck(c) ? 0
                             : model_.slope_change(c.output, c.j) +
                                   (l2_of(c) + model_.least_curvatures[c.at] / 10) * direction[i];
- });
+    });
     const Vector<double> change = std::move(model_.response);
     const double curving = dot(bend, direction), best = curving > 0 ? descent / curving : room;
     const auto go = [&](double length) {
@@ -172,7 +173,7 @@ double minimise_model(QuadraticModel& model, const Penalty& penalty, const Vecto
     if (!(gain > tolerance * total)) break;
   }
   if (getenv("DB")) fprintf(stderr, " %zu\n", places.size());
- return total;
+  return total;
 }
 
 }  // namespace finitesum

@@ -70,8 +70,8 @@ class GramModel final : public QuadraticModel {
   Vector<double> hessian_;
 };
 
-// Calls body(task, i) for each i below `count`. The tasks take turns at short runs, since columns of like size
-// often lie together.
+// Calls body(task, i) for each i below `count`. The tasks take turns at short runs, since columns of like
+// size often lie together.
 template <class Body>
 void share_columns(size_t count, size_t n_tasks, Body&& body) {
   constexpr size_t run = 8;

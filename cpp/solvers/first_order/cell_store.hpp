@@ -8,8 +8,9 @@
 
 namespace finitesum {
 
-// The cells of lazy steps (see kernels/lazy.hpp), and their clock. A column gets its cells when it first occurs.
-// The common ones thus lie together, on few cache lines and pages, and the others cost next to nothing.
+// The cells of lazy steps (see kernels/lazy.hpp), and their clock. A column gets its cells when it first
+// occurs. The common ones thus lie together, on few cache lines and pages, and the others cost next to
+// nothing.
 template <class T, class Rule>
 class CellStore {
   static_assert(Rule::n_slots <= cell_time, "a cell has room for three slots");
@@ -53,7 +54,8 @@ class CellStore {
   void fill(size_t n_numbered) {
     for (size_t s = 0; s < Rule::n_slots; ++s) {
       if (!starts_[s]) continue;
-      for_places(n_filled_, n_numbered, [&](size_t place) { storage_[place * cell_size + s] = starts_[s][origin(place)]; });
+      for_places(n_filled_, n_numbered,
+                 [&](size_t place) { storage_[place * cell_size + s] = starts_[s][origin(place)]; });
     }
     n_filled_ = n_numbered;
   }
@@ -139,10 +141,12 @@ class CellStore {
   template <class Body>
   void for_places(size_t first, size_t last, Body&& body) const {
     for (size_t place = 0; first == 0 && place < n_outputs_; ++place) body(place);
-    for (size_t place = std::max(first, spare_number + 1) * n_outputs_; place < last * n_outputs_; ++place) body(place);
+    for (size_t place = std::max(first, spare_number + 1) * n_outputs_; place < last * n_outputs_; ++place)
+      body(place);
   }
 
-  // Gathers the cells in use, a group at a time, and calls body(places, gathered). The cells stay as they are.
+  // Gathers the cells in use, a group at a time, and calls body(places, gathered). The cells stay as they
+  // are.
   template <class Body>
   void for_each_group(Body&& body) {
     const size_t spare = spare_number * n_outputs_;

@@ -56,14 +56,15 @@ class EagerStepper final : public Stepper<T> {
     }
     StepEnd end = StepEnd::stepped;
     const size_t size = plan_.batch_size;
-    
-      while (end == StepEnd::stepped && done * size < batches.count) {
-        end = iterate(batches.index ? batches.slice(done * size, size) : objective_.all_terms(), rates + done,
-                      iteration + done);
-        if (end != StepEnd::stepped && end != StepEnd::passed_after_step) break;
-        ++done;
-        if (plan_.averages)
-          vector_kernels<T>().add_multiple(1, theta(), nullptr, iterate_sum_.data(), iterate_sum_.size()); }
+
+    while (end == StepEnd::stepped && done * size < batches.count) {
+      end = iterate(batches.index ? batches.slice(done * size, size) : objective_.all_terms(), rates + done,
+                    iteration + done);
+      if (end != StepEnd::stepped && end != StepEnd::passed_after_step) break;
+      ++done;
+      if (plan_.averages)
+        vector_kernels<T>().add_multiple(1, theta(), nullptr, iterate_sum_.data(), iterate_sum_.size());
+    }
     return end;
   }
 

@@ -11,8 +11,6 @@ namespace finitesum {
 // A step on sparse rows visits only the coordinates that they touch (see kernels/lazy.hpp).
 template <class T, class Rule>
 class LazyStepper final : public Stepper<T> {
-  
-
  public:
   // Whether lazy steps can follow this plan, and are the faster way.
   static bool suits(const StepPlan<T, Rule>& plan, double largest_rate) {
@@ -59,7 +57,6 @@ class LazyStepper final : public Stepper<T> {
   size_t work() const override { return 8 * plan_.batch_size * row_work(terms_.features); }
 
   StepEnd run(Rows batches, const T* rates, size_t, size_t& done) override {
-    
     const size_t size = plan_.batch_size, count = batches.count / size;
     StepEnd end = StepEnd::stepped;
     while (end == StepEnd::stepped && done < count) {
@@ -88,7 +85,8 @@ class LazyStepper final : public Stepper<T> {
     const Table<T>& table = terms_.features.table;
     const size_t size = plan_.batch_size, count = batches.count / size,
                  per_stage = ceil_div(entries_per_stage, size * (table.n_stored() / table.n_rows + 16));
-    const bool by_rows = kernels_.lazy_from_rows && size == 1 && n_outputs_ == 1 && !plan_.averages && !plan_.step.own_test;
+    const bool by_rows =
+        kernels_.lazy_from_rows && size == 1 && n_outputs_ == 1 && !plan_.averages && !plan_.step.own_test;
     const auto rows_of = [=](size_t number) {
       return batches.slice(number * per_stage * size, std::min(per_stage, count - number * per_stage) * size);
     };
@@ -99,7 +97,8 @@ class LazyStepper final : public Stepper<T> {
         stager_.stage(rows, stage.rows);
       } else {
         stage.batches.resize(std::max(stage.batches.size(), rows.count / size));
-        for (size_t i = 0; i * size < rows.count; ++i) stager_.stage(rows.slice(i * size, size), stage.batches[i]);
+        for (size_t i = 0; i * size < rows.count; ++i)
+          stager_.stage(rows.slice(i * size, size), stage.batches[i]);
       }
       stage.n_numbered = stager_.columns().size();
     };
@@ -124,7 +123,8 @@ class LazyStepper final : public Stepper<T> {
 
   Steps step_on_rows(const RowCopy<T>& copy, Rows rows, const T* rates) {
     const Variables<T, Rule> room = cells_.make_room(0, copy.longest() + 1);
-    const Steps steps = kernels_.lazy_from_rows(plan_.step, room, cells_.view(), rates, copy.terms(0), copy.padded_rows(), rows);
+    const Steps steps = kernels_.lazy_from_rows(plan_.step, room, cells_.view(), rates, copy.terms(0),
+                                                copy.padded_rows(), rows);
     cells_.tick(steps.count);
     return steps;
   }
@@ -132,31 +132,39 @@ class LazyStepper final : public Stepper<T> {
   Steps step_on_batch(const CompactBatch<T>& batch, size_t first_term, T rate) {
     const Table<T>& table = batch.terms.features.table;
     const size_t* places = batch.places.data();
-    const Variables<T, Rule> variables = cells_.make_room(table.n_columns * n_outputs_, (table.n_columns + 1) * n_outputs_);
+    const Variables<T, Rule> variables =
+        cells_.make_room(table.n_columns * n_outputs_, (table.n_columns + 1) * n_outputs_);
     kernels_.gather(plan_.step, cells_.view(), rate, places, variables);
     const T* theta = variables.slots[0];
-    const auto squares = [&] { return std::accumulate(theta, theta + variables.length, 0.0, [](double sum, double x) { return sum + x * x; }); };
+    const auto squares = [&] {
+      return std::accumulate(theta, theta + variables.length, 0.0,
+                             [](double sum, double x) { return sum + x * x; });
+    };
     // It is zero between steps.
-    if (const size_t needed = padded(variables.length) + padded(1); gradient_.size() < needed) gradient_ = Vector<T>(2 * needed);
+    if (const size_t needed = padded(variables.length) + padded(1); gradient_.size() < needed)
+      gradient_ = Vector<T>(2 * needed);
 
     Step<T, Rule> step = plan_.step;
     blocks_.use(batch.terms);
     if (step.own_test) step.other_squares = std::max(squares_ - squares(), 0.0);
-    const StepEnd end = step_on_gradient(step, variables, rate, batch.scaling, scratch_, gradient_.data(), [&] {
-      if constexpr (Rule::remembers_terms) {
-        const Index only_row = 0;
-        step.rule.meet(first_term);
-        add_gradient_change(blocks_, &only_row, theta, step.remembered + first_term * n_outputs_, n_outputs_, gradient_.data());
-      } else {
-        blocks_.for_each({nullptr, table.n_rows, table.n_rows}, 0, table.n_rows, 0, [&](Block block) {
-          blocks_.add_mean_loss(block, theta, table.n_rows, nullptr, gradient_.data());
+    const StepEnd end =
+        step_on_gradient(step, variables, rate, batch.scaling, scratch_, gradient_.data(), [&] {
+          if constexpr (Rule::remembers_terms) {
+            const Index only_row = 0;
+            step.rule.meet(first_term);
+            add_gradient_change(blocks_, &only_row, theta, step.remembered + first_term * n_outputs_,
+                                n_outputs_, gradient_.data());
+          } else {
+            blocks_.for_each({nullptr, table.n_rows, table.n_rows}, 0, table.n_rows, 0, [&](Block block) {
+              blocks_.add_mean_loss(block, theta, table.n_rows, nullptr, gradient_.data());
+            });
+          }
         });
-      }
-    });
     const bool stepped = end == StepEnd::stepped;
     if (stepped && step.own_test) squares_ = step.other_squares + squares();
     for (size_t i = 0; stepped && plan_.averages && i < variables.length; ++i)
-      lags_[places[i]] += static_cast<double>(n_steps_) * (double(theta[i]) - double(cells_.stored_theta(places[i])));
+      lags_[places[i]] +=
+          static_cast<double>(n_steps_) * (double(theta[i]) - double(cells_.stored_theta(places[i])));
     cells_.tick(stepped);
     kernels_.scatter(cells_.view(), places, variables);
     return {stepped, end};

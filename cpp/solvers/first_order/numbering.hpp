@@ -12,13 +12,14 @@ class alignas(cache_line) Numbering {
   explicit Numbering(size_t limit) : marks_(limit), keys_(limit) {}
 
   size_t size() const { return size_; }
-  // The key of each number. 
+  // The key of each number.
   const std::uint32_t* keys() const { return keys_.data(); }
 
   // Replaces keys by their numbers. It looks at up to 64 more, to fetch ahead.
   void apply(std::uint32_t* values, size_t count) {
     const std::uint32_t *marks = marks_.data(), first = static_cast<std::uint32_t>(first_mark_);
-    // Whether a key is new cannot be predicted, so the new ones of each group are noted, and numbered afterwards.
+    // Whether a key is new cannot be predicted, so the new ones of each group are noted, and numbered
+    // afterwards.
     constexpr size_t group = 64;
     std::uint32_t keys[group];
     const auto look_up = [&](size_t size) {
@@ -34,7 +35,7 @@ class alignas(cache_line) Numbering {
         const int i = __builtin_ctzll(news);
         values[i] = static_cast<std::uint32_t>(number(keys[i]));
       }
-      };
+    };
     for (; count >= group; count -= group, values += group) look_up(group);
     look_up(count);
   }

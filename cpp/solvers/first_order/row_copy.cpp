@@ -9,12 +9,14 @@ namespace finitesum {
 template <class T>
 void RowCopy<T>::take(const Terms<T>& all, Rows rows, bool is_padded) {
   all_ = all;
-  all.features.table.sparsity.visit([&](auto* columns, auto* starts) { copy_cells(rows, is_padded, columns, starts); });
+  all.features.table.sparsity.visit(
+      [&](auto* columns, auto* starts) { copy_cells(rows, is_padded, columns, starts); });
   const size_t n_targets = all.targets.n_columns;
   targets_.resize(rows.count * n_targets);
   weights_.resize(all.weights ? rows.count : 0);
   for (size_t k = 0; k < n_targets; ++k) {
-    for (size_t i = 0; i < rows.count; ++i) targets_[i * n_targets + k] = all.targets.values[rows[i] * n_targets + k];
+    for (size_t i = 0; i < rows.count; ++i)
+      targets_[i * n_targets + k] = all.targets.values[rows[i] * n_targets + k];
   }
   for (size_t i = 0; i < weights_.size(); ++i) weights_[i] = all.weights[rows[i]];
 }
@@ -28,7 +30,6 @@ void RowCopy<T>::copy_cells(Rows rows, bool is_padded, const I* columns, const I
   counts_.resize(rows.count);
   size_t total = longest_ = 0;
   for (size_t i = 0; i < rows.count; ++i) {
-    
     const auto count = static_cast<size_t>(starts[rows[i] + 1] - starts[rows[i]]);
     longest_ = std::max(longest_, count);
     total += is_padded ? round_up(count + 1, line) : count;
@@ -50,7 +51,8 @@ void RowCopy<T>::copy_cells(Rows rows, bool is_padded, const I* columns, const I
     const size_t count = counts_[i];
     std::uint32_t* to_columns = columns_.data() + starts_[i];
     T* to_values = values_.data() + starts_[i];
-    std::copy_n(reinterpret_cast<const std::make_unsigned_t<I>*>(columns) + starts[rows[i]], count, to_columns);
+    std::copy_n(reinterpret_cast<const std::make_unsigned_t<I>*>(columns) + starts[rows[i]], count,
+                to_columns);
     std::copy_n(table.values + starts[rows[i]], count, to_values);
     if (!is_padded) continue;
     std::fill_n(to_columns + count, line, intercept + 1);
@@ -63,7 +65,8 @@ void RowCopy<T>::copy_cells(Rows rows, bool is_padded, const I* columns, const I
 template <class T>
 Terms<T> RowCopy<T>::terms(size_t n_columns) const {
   Terms<T> terms = all_;
-  terms.features.table = {values_.data(), counts_.size(), n_columns, {columns_.data(), starts_.data(), false, n_stored()}};
+  terms.features.table = {
+      values_.data(), counts_.size(), n_columns, {columns_.data(), starts_.data(), false, n_stored()}};
   terms.targets = {targets_.data(), counts_.size(), all_.targets.n_columns};
   if (all_.weights) terms.weights = weights_.data();
   return terms;

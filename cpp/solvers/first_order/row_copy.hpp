@@ -6,8 +6,8 @@
 
 namespace finitesum {
 
-// Some terms of a sparse table, copied end to end. Fetching them from all over memory is thus work of its own,
-// which another thread can do.
+// Some terms of a sparse table, copied end to end. Fetching them from all over memory is thus work of its
+// own, which another thread can do.
 template <class T>
 class RowCopy {
  public:

@@ -47,19 +47,22 @@ RowSummary<T> Scaler<T>::summarise(const Terms<T>& terms, const std::uint32_t* c
   std::fill_n(plane(0), stride, T(0));
   for (size_t c = 0; c < centred_.size(); ++c) plane(0)[columns ? c : centred_[c]] = centres_[c];
   const RowSummary<T> summary{plane(0), plane(1), plane(2), plane(3), plane(4), plane(5)};
-  kernels().get<StatisticsKernels<T>>().summarise_rows(terms.features.table, {rows_.data(), rows_.size(), rows_.size()}, summary);
+  kernels().get<StatisticsKernels<T>>().summarise_rows(terms.features.table,
+                                                       {rows_.data(), rows_.size(), rows_.size()}, summary);
   return summary;
 }
 
 template <class T>
-void Scaler<T>::take_in_columns(const RowSummary<T>& summary, const std::uint32_t* columns, Scaling<T>& scaling) {
+void Scaler<T>::take_in_columns(const RowSummary<T>& summary, const std::uint32_t* columns,
+                                Scaling<T>& scaling) {
   const size_t p = scaling.n_columns, stride = padded(p);
   findings_.resize(std::max(findings_.size(), 2 * stride));
   scaling.relative_rates.resize(std::max(scaling.relative_rates.size(), stride));
   ColumnFindings found{scaling.relative_rates.data(), findings_.data(), findings_.data() + stride};
   const auto count = static_cast<double>(rows_.size());
   kernels().get<StatisticsKernels<T>>().merge_summary(
-      summary, {statistics_.columns.data(), columns, p, statistics_.totals[n_rows], count, has_intercept_}, found);
+      summary, {statistics_.columns.data(), columns, p, statistics_.totals[n_rows], count, has_intercept_},
+      found);
   statistics_.totals[n_rows] += count;
   statistics_.totals[norm_sum] += found.norm_sum;
 
@@ -85,7 +88,8 @@ void Scaler<T>::take_in_columns(const RowSummary<T>& summary, const std::uint32_
 template <class T>
 double Scaler<T>::take_in_targets(const Terms<T>& terms, size_t output) {
   const Table<T>& y = terms.targets;
-  double &mean = statistics_.totals[n_totals + 2 * output], &distances = statistics_.totals[n_totals + 2 * output + 1];
+  double &mean = statistics_.totals[n_totals + 2 * output],
+         &distances = statistics_.totals[n_totals + 2 * output + 1];
   // Under a robust loss, an outlier counts for no more than a few of the distances so far.
   const double n_before = statistics_.totals[n_rows] - static_cast<double>(rows_.size());
   const bool clips = terms.loss->smoothness != Smoothness::quadratic && distances > 0;
@@ -102,7 +106,8 @@ double Scaler<T>::take_in_targets(const Terms<T>& terms, size_t output) {
 }
 
 template <class T>
-void Scaler<T>::take_in(const Terms<T>& terms, const std::uint32_t* columns, Rows batch, Scaling<T>& scaling) {
+void Scaler<T>::take_in(const Terms<T>& terms, const std::uint32_t* columns, Rows batch,
+                        Scaling<T>& scaling) {
   const Features<T>& features = terms.features;
   scaling.n_columns = features.table.n_columns;
   scaling.column_pitch = features.table.is_sparse() ? features.n_outputs : 1;
@@ -111,10 +116,12 @@ void Scaler<T>::take_in(const Terms<T>& terms, const std::uint32_t* columns, Row
 
   const Vector<double>& totals = statistics_.totals;
   const double n = totals[n_rows];
-  scaling.reweight = static_cast<T>(totals[weight_sum] > 0 ? mean_weight_ * totals[n_drawn] / totals[weight_sum] : 0);
+  scaling.reweight =
+      static_cast<T>(totals[weight_sum] > 0 ? mean_weight_ * totals[n_drawn] / totals[weight_sum] : 0);
   // The first batch sets the intercept to its mean, which leaves only rounding for a slope.
   const bool is_first = n == static_cast<double>(rows_.size());
-  scaling.intercept_reweight = is_first && terms.loss->smoothness == Smoothness::quadratic ? 0 : scaling.reweight;
+  scaling.intercept_reweight =
+      is_first && terms.loss->smoothness == Smoothness::quadratic ? 0 : scaling.reweight;
   scaling.outputs.clear();
   for (size_t k = 0; n > 0 && k < features.n_outputs; ++k) {
     const bool real = terms.loss->target_kind == TargetKind::real;

@@ -40,7 +40,9 @@ class alignas(cache_line) Scaler {
     double n_nonzero, sum, least, greatest;
   };
 
-  const Column& column(size_t j) const { return reinterpret_cast<const Column*>(statistics_.columns.data())[j]; }
+  const Column& column(size_t j) const {
+    return reinterpret_cast<const Column*>(statistics_.columns.data())[j];
+  }
   RowSummary<T> summarise(const Terms<T>& terms, const std::uint32_t* columns, Rows batch);
   void take_in_columns(const RowSummary<T>& summary, const std::uint32_t* columns, Scaling<T>& scaling);
   double take_in_targets(const Terms<T>& terms, size_t output);

@@ -9,8 +9,8 @@
 
 namespace finitesum {
 
-// What a Scaler has made of one batch, and the parts of its step that come before and after the gradient and the
-// update. Columns are numbered as in the batch's table, and arrays are packed for it.
+// What a Scaler has made of one batch, and the parts of its step that come before and after the gradient and
+// the update. Columns are numbered as in the batch's table, and arrays are packed for it.
 template <class T>
 struct Scaling {
   struct Shrink {
@@ -31,10 +31,11 @@ struct Scaling {
   void before_gradient(T* all_theta, T* all_rates) const {
     for (size_t k = 0; k < outputs.size(); ++k) {
       T *theta = all_theta + k * output_pitch, *rates = all_rates + k * output_pitch;
-      for_columns(0, n_columns, [=, rate = outputs[k].rate, relative = relative_rates.data()](size_t c, size_t at) {
-        const T old = rates[at], fresh = static_cast<T>(rate * relative[c]);
-        rates[at] = std::copysign(T(1), fresh) < 0 ? old : fresh;
-      });
+      for_columns(0, n_columns,
+                  [=, rate = outputs[k].rate, relative = relative_rates.data()](size_t c, size_t at) {
+                    const T old = rates[at], fresh = static_cast<T>(rate * relative[c]);
+                    rates[at] = std::copysign(T(1), fresh) < 0 ? old : fresh;
+                  });
       double shift = outputs[k].target_shift;
       for (const Shrink& shrink : shrinks) {
         T& w = theta[shrink.column * column_pitch];
@@ -52,16 +53,18 @@ struct Scaling {
   void centre_gradient(size_t output, const T* all_rates, T* gradient) const {
     T* slopes = gradient + output * output_pitch;
     const T* rates = all_rates + output * output_pitch;
-    // AdaGrad would make a full step of mere rounding, which is all there is without a range, or if the batch's
-    // derivatives are equal.
+    // AdaGrad would make a full step of mere rounding, which is all there is without a range, or if the
+    // batch's derivatives are equal.
     const auto centre = [=, factor = reweight](size_t at, T shift) {
       const T slope = slopes[at] - shift;
-      const bool counts = (rates[at] > 0) & (std::abs(slope) > 16 * std::numeric_limits<T>::epsilon() * std::abs(shift));
+      const bool counts =
+          (rates[at] > 0) & (std::abs(slope) > 16 * std::numeric_limits<T>::epsilon() * std::abs(shift));
       slopes[at] = slope * (counts ? factor : 0);
     };
-    for_columns(0, centres.size(), [=, by_intercept = slopes[intercept()], of = centres.data()](size_t c, size_t at) {
-      centre(at, of[c] * by_intercept);
-    });
+    for_columns(0, centres.size(),
+                [=, by_intercept = slopes[intercept()], of = centres.data()](size_t c, size_t at) {
+                  centre(at, of[c] * by_intercept);
+                });
     for_columns(centres.size(), n_columns, [=](size_t, size_t at) { centre(at, 0); });
     slopes[intercept()] *= intercept_reweight;
   }

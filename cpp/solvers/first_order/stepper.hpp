@@ -29,8 +29,9 @@ class Stepper {
 
   // The values must stay as they are until the last `read`.
   virtual void load(size_t slot, const T* values) = 0;
-  // For each slot that is wanted, `slots` has an array of the values that were loaded, or else of zeros, which
-  // it brings up to date. In the last read, those may be the loaded arrays themselves. The others are null.
+  // For each slot that is wanted, `slots` has an array of the values that were loaded, or else of zeros,
+  // which it brings up to date. In the last read, those may be the loaded arrays themselves. The others are
+  // null.
   virtual void read(T* const* slots) = 0;
   // The sum of the iterates after each iteration, if the plan averages.
   virtual void load_iterate_sum(const double* sum) = 0;
@@ -45,7 +46,8 @@ class Stepper {
 // One step on the gradient that add_gradient() adds to `gradient`. Only a scaled rule reads `scaling`.
 template <class T, class Rule, class AddGradient>
 StepEnd step_on_gradient(const Step<T, Rule>& step, const Variables<T, Rule>& variables, T rate,
-                         const Scaling<T>& scaling, Vector<double>& scratch, T* gradient, AddGradient&& add_gradient) {
+                         const Scaling<T>& scaling, Vector<double>& scratch, T* gradient,
+                         AddGradient&& add_gradient) {
   const auto update = kernels().get<StepKernels<T, Rule>>().from_gradient;
   if constexpr (Rule::is_scaled) {
     T *theta = variables.slots[Rule::theta], *rates = variables.slots[Rule::rate];

@@ -17,8 +17,8 @@
 namespace finitesum {
 namespace {
 
-// Passes in float take about half the time. They suit dense float data, unless a column's offset or size would
-// leave them few digits.
+// Passes in float take about half the time. They suit dense float data, unless a column's offset or size
+// would leave them few digits.
 bool suits_float(const LinearModel* model, bool has_units) {
   const auto* table = dynamic_cast<const TableObjective<float>*>(model);
   if (!table || table->terms().features.table.is_sparse() || table->has_nonsmooth_part()) return false;
@@ -46,7 +46,7 @@ class FullLbfgs final : public DescentMethod {
 
   const CorrectionPairs& pairs() const { return pairs_; }
 
- // Only a pass in double may declare convergence.
+  // Only a pass in double may declare convergence.
   Optimality test(const Objective& objective, double threshold) override {
     if (!state_.in_double) {
       const Optimality slopes = judge(*model_, point(), threshold, {}, [] { return 0.0; });
@@ -72,7 +72,8 @@ class FullLbfgs final : public DescentMethod {
   Outcome descend() override {
     if (gradient_passes_own_test(options_, point().gradient, point().theta)) return Outcome::passed_own_test;
     const Vector<double> gradient = standardiser_.gradient(point().gradient);
-    if (!is_brisk(gradient) && preconditioner_.renew_if_due(point().theta)) {
+    const bool is_brisk = 4 * norm(gradient) < pairs_.last_gradient_change();
+    if (preconditioner_.renew_if_due(point().theta, is_brisk)) {
       pairs_.clear();
       is_stuck_ = false;
     }
@@ -87,12 +88,6 @@ class FullLbfgs final : public DescentMethod {
     is_stuck_ = pairs_.empty();
     pairs_.clear();
     return Outcome::running;
-  }
-
-  // Whether the last step removed so much of the gradient that a new Hessian could add little.
-  bool is_brisk(const Vector<double>& gradient) const {
-    
-    return preconditioner_.has_hessian() && 4 * norm(gradient) < pairs_.last_gradient_change();
   }
 
   double estimate_gap() override {
@@ -142,7 +137,7 @@ class FullLbfgs final : public DescentMethod {
     Vector<double> direction(steepest.size());
     add_multiple(-1, steepest, direction);
     CorrectionPairs::Initial initial;
-    if (preconditioner_.has_hessian())
+    if (!preconditioner_.is_identity())
       initial = [&](Vector<double>& vector) { preconditioner_.solve(vector); };
     if (l1_ == 0) {
       pairs_.apply_inverse_hessian(direction, initial);
@@ -165,6 +160,7 @@ class FullLbfgs final : public DescentMethod {
     const Vector<double> kinked = l1_ > 0 ? with_l1(gradient, theta) : Vector<double>();
     const Vector<double>& steepest = l1_ > 0 ? kinked : gradient;
     const Vector<double> direction = direction_from(steepest);
+    const double slope = dot(steepest, direction);
     Point next;
     Vector<double> change, next_gradient;
     const auto try_step = [&](double length) {
@@ -185,7 +181,7 @@ class FullLbfgs final : public DescentMethod {
       for (const size_t i : stopped) argument[i] = 0;
       next = evaluate(std::move(argument));
       next_gradient = standardiser_.gradient(next.gradient);
-      if (l1_ == 0) return Trial{next.value, dot(next_gradient, direction), dot(steepest, change)};
+      if (l1_ == 0) return Trial{next.value, dot(next_gradient, direction), length * slope};
       Vector<double> next_steepest = with_l1(next_gradient, next.theta);
       for (const size_t i : stopped) next_steepest[i] = 0;
       return Trial{next.value, dot(next_steepest, direction), dot(steepest, change)};
@@ -194,10 +190,11 @@ class FullLbfgs final : public DescentMethod {
     const bool has_scale = !pairs_.empty() || (model_ && options_.precondition);
     const double length = has_scale ? 1 : 1 / norm(direction);
     const double noise = model_ ? value_noise : std::max(value_noise, 16 * objective_.precision());
-    const double slope = dot(steepest, direction);
+
     // Float gets only steps whose gain is far above its rounding, and which are found at once.
     if (!state_.in_double && !(-slope * length > 1e-6 * point().value)) return false;
-    if (!search_line(point().value, slope, length, noise, Acceptance::wolfe, try_step, state_.in_double ? 60 : 4))
+    if (!search_line(point().value, slope, length, noise, Acceptance::wolfe, try_step,
+                     state_.in_double ? 60 : 4))
       return false;
     add_multiple(-1, gradient, next_gradient);
     pairs_.add(std::move(change), std::move(next_gradient));

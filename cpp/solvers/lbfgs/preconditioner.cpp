@@ -21,19 +21,26 @@ Preconditioner::Preconditioner(const LinearModel* model, const Standardiser& sta
     : model_(model && fits(*model) ? model : nullptr), standardiser_(standardiser), state_(state) {
   require_size(state.hessian_point.size(), state.iterate.size(), "state.hessian_point");
   if (!model_ || state.hessian_iteration > state.iteration) state.hessian_point = {};
+  if (!model || model->options().fit_intercept || model->has_nonsmooth_part()) return;
+  const Units& units = model->units();
+  offset_.resize(model->n_columns() + 1);
+  const double root = std::sqrt(units.curvature);
+  for (size_t j = 1; j < offset_.size(); ++j) offset_[j] = root * units.offset[j - 1] / standardiser.scale(j);
+  offset_share_ = 1 / (1 + dot(offset_, offset_));
 }
 
 size_t Preconditioner::sample_size(size_t iteration) const {
   return hessian_sample_size(*model_, static_cast<double>(iteration) / 5);
 }
 
-bool Preconditioner::renew_if_due(const Vector<double>& theta) {
+bool Preconditioner::renew_if_due(const Vector<double>& theta, bool is_brisk) {
   if (!model_) return false;
   const size_t now = state_.iteration, n_rows = sample_size(now);
   // Hardly any problem is solved in two iterations.
   const size_t spent = has_hessian() ? now - state_.hessian_iteration : now + 2;
-  if (spent == 0 || static_cast<double>(spent) < std::min(hessian_cost(*model_, n_rows), longest_wait))
-    return false;
+  const double cost = hessian_cost(*model_, n_rows);
+  if (spent == 0 || static_cast<double>(spent) < std::min(cost, longest_wait)) return false;
+  if (has_hessian() && is_brisk && cost > 0.25) return false;
   if (has_hessian() &&
       (model_->loss().smoothness == Smoothness::quadratic || theta == state_.hessian_point)) {
     // The Hessian has not changed, so only a much larger sample is news.
@@ -98,10 +105,17 @@ void Preconditioner::factorise() {
 }
 
 void Preconditioner::solve(Vector<double>& vector) {
-  if (factor_.empty()) factorise();
   const size_t d = vector.size();
   const VectorKernels<double>& kernels = vector_kernels();
   double* x = vector.data();
+  if (!has_hessian()) {
+    // The inverse of I + offset offset', for each output.
+    for (const size_t width = offset_.size(); x != vector.data() + d; x += width)
+      kernels.add_multiple(-offset_share_ * kernels.dot(offset_.data(), x, width), offset_.data(), nullptr, x,
+                           width);
+    return;
+  }
+  if (factor_.empty()) factorise();
   for (size_t a = 0; a < d; ++a) x[a] = (x[a] - kernels.dot(&factor_[a * d], x, a)) * factor_[a * (d + 1)];
   for (size_t a = d; a-- > 0;)
     kernels.add_multiple(-(x[a] *= factor_[a * (d + 1)]), &factor_[a * d], nullptr, x, a);

@@ -20,8 +20,6 @@ from finitesum.solvers.state import State as BaseState
 from finitesum.solvers.watch import Callback, Watch
 
 
-
-
 def _pass_on(native: "_core.Solver", member: Any, value: object) -> None:
     to_native = member.metadata["to_native"]
     if member.metadata["native"]:
@@ -42,7 +40,9 @@ class Solver(Record):
     n_iterations: int | None = option(None, _checks.count)
     accuracy_threshold: float = option(1e-5, _checks.non_negative)
     stop_on: str = enum_option("full", _core.StopRule)
-    seed: int | MT19937 = option(777, options.seed, lambda seed: options.seeded_engine(seed) if type(seed) is int else seed)
+    seed: int | MT19937 = option(
+        777, options.seed, lambda seed: options.seeded_engine(seed) if type(seed) is int else seed
+    )
 
     State: ClassVar[type[Any]]
     _native_type: ClassVar["type[_core.Solver]"]

@@ -18,6 +18,7 @@ RUNS = {
     ),
     "saga": (fs.SAGA, {"learning_rate": 0.05}, np.float32),
     "lbfgs": (fs.LBFGS, {}, np.float64),
+    "lbfgs_float32": (fs.LBFGS, {}, np.float32),
     "proximal_newton": (fs.ProximalNewton, {}, np.float64),
     "stochastic_lbfgs": (fs.LBFGS, {"batch_size": 8, "pair_interval": 2, "step_length": 0.05}, np.float64),
     "coordinate_descent": (fs.CoordinateDescent, {"selection": "random"}, np.float64),
