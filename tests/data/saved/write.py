@@ -18,7 +18,7 @@ RUNS = {
     ),
     "saga": (fs.SAGA, {"learning_rate": 0.05}, np.float32),
     "lbfgs": (fs.LBFGS, {}, np.float64),
-    "lbfgs_float32": (fs.LBFGS, {}, np.float32),
+    "lbfgs_short_memory": (fs.LBFGS, {"memory": 3}, np.float64),
     "proximal_newton": (fs.ProximalNewton, {}, np.float64),
     "stochastic_lbfgs": (fs.LBFGS, {"batch_size": 8, "pair_interval": 2, "step_length": 0.05}, np.float64),
     "coordinate_descent": (fs.CoordinateDescent, {"selection": "random"}, np.float64),
@@ -29,7 +29,7 @@ SAVED_ITERATIONS = 7
 def run(name, n_iterations=SAVED_ITERATIONS, **keywords):
     kind, settings, dtype = RUNS[name]
     X = np.cos(np.arange(90.0) ** 2).reshape(30, 3) + np.sin(np.arange(30.0))[:, None]
-    if name in ("lbfgs", "proximal_newton"):  # they would solve least squares at once
+    if name.startswith(("lbfgs", "proximal_newton")):  # they would solve least squares at once
         objective = fs.LogisticLoss(X, X @ [1, -2, 0.5] > 0, l2=1e-6, dtype=dtype)
     else:
         objective = fs.MeanSquaredError(X, 1 + X @ [1, -2, 0.5], l2=0.1, dtype=dtype)
