@@ -31,7 +31,7 @@ class TermSums {
     is_long_ = !std::is_same_v<C, double> && batch_size > n_parts * longest_part;
     parts_.reserve(n_parts);
     for (size_t i = 0; i < n_parts; ++i)
-      parts_.push_back({TermBlocks<T, C>(terms, shape.block_rows), {}, {}, 0});
+      parts_.push_back({TermBlocks<T, C>(terms, shape.block_rows), 0, {}, {}});
   }
 
   // Calls body(blocks, block, value_sum, packed_sum) for each block of the batch. Adds the packed sums to
@@ -92,11 +92,13 @@ class TermSums {
   // cheap.
   static constexpr size_t longest_part = 1024, longest_run = 128;
 
-  struct alignas(cache_line) Part {
-    TermBlocks<T, C> blocks;
-    Vector<C> run;
-    Vector<double> long_sum;
+  // The leader reads the buffers' addresses in every round, so they share no cache line with what a helper
+  // writes.
+  struct Part {
+    alignas(cache_line) TermBlocks<T, C> blocks;
     double value;
+    alignas(cache_line) Vector<C> run;
+    Vector<double> long_sum;
   };
 
   template <class S>

@@ -40,6 +40,7 @@ FINITESUM_INLINE void for_each_tile(const Table<T> table, const Reader& reader, 
   for (size_t i = 0; i < rows.count; i += tile_rows) {
     const T* tile[tile_rows];
     const T* upcoming[2] = {};
+
     const auto find = [&](auto within) FINITESUM_LAMBDA {
       const auto later = [&](size_t r)
                              FINITESUM_LAMBDA { return dense_row(table, rows.upcoming(within(i + r))); };
@@ -60,7 +61,10 @@ FINITESUM_INLINE void for_each_tile(const Table<T> table, const Reader& reader, 
     } else {
       find([&](size_t at) FINITESUM_LAMBDA { return at < rows.count ? at : rows.count - 1; });
     }
-    body(i, tile, [&](auto&& visit) FINITESUM_LAMBDA { reader.for_each_vector(upcoming, visit, by_line); });
+    const auto fetch = [&](size_t column) FINITESUM_LAMBDA {
+      if (by_line) fetching(upcoming)(column);
+    };
+    body(i, tile, [&](auto&& visit) FINITESUM_LAMBDA { reader.for_each_vector(fetch, visit); });
   }
 }
 

@@ -24,15 +24,16 @@ class RowReader {
 
   FINITESUM_INLINE Vec<C> last(const T* row) const { return load_remainder_(row + last_at_) | constant_; }
 
-  // Calls body(column, read) for each vector, where read(row) gives that vector of a row. Meanwhile it
-  // may fetch the `upcoming` rows line by line, which keeps the memory evenly busy.
-  template <size_t n_upcoming, class Body>
-  FINITESUM_INLINE void for_each_vector(const T* const (&upcoming)[n_upcoming], Body&& body,
-                                        bool fetches = true) const {
+  // The vector at a column that may be the last, or just before or after it.
+  FINITESUM_INLINE Vec<C> near_end(const T* row, size_t column) const {
+    return column == last_at_ ? last(row) : column < last_at_ ? load_as<C>(row + column) : zeros<C>();
+  }
+
+  // Calls body(column, read) for each vector, where read(row) gives that vector of a row. Meanwhile it calls
+  // fetch(column) for each cache line's worth, so that other rows can be fetched at an even pace.
+  template <class Fetch, class Body>
+  FINITESUM_INLINE void for_each_vector(Fetch&& fetch, Body&& body) const {
     constexpr size_t line = cache_line / sizeof(T);
-    const auto fetch = [&](size_t column) FINITESUM_LAMBDA {
-      if (fetches) unrolled<n_upcoming>([&](auto i) FINITESUM_LAMBDA { prefetch(upcoming[i] + column); });
-    };
     const auto visit = [&](size_t column) FINITESUM_LAMBDA {
       body(column, [&](const T* row) FINITESUM_LAMBDA { return load_as<C>(row + column); });
     };
@@ -53,17 +54,20 @@ class RowReader {
     body(last_at_, [&](const T* row) FINITESUM_LAMBDA { return last(row); });
   }
 
-  template <class Body>
-  FINITESUM_INLINE void for_each_vector(Body&& body) const {
-    for_each_vector<1>({nullptr}, body, false);
-  }
-
  private:
   size_t n_columns_;
   size_t last_at_;
   PartialLoad<T, C> load_remainder_;
   Vec<C> constant_;
 };
+
+// A `fetch` for that.
+template <class T, size_t count>
+FINITESUM_INLINE auto fetching(const T* const (&rows)[count]) {
+  return [&rows](size_t column) FINITESUM_LAMBDA {
+    unrolled<count>([&](auto i) FINITESUM_LAMBDA { prefetch(rows[i] + column); });
+  };
+}
 
 template <class T>
 FINITESUM_INLINE const T* dense_row(const Table<T>& table, size_t row) {

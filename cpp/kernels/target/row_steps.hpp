@@ -10,11 +10,12 @@ template <class T>
 FINITESUM_INLINE T row_margin(const RowReader<T, T>& reader, const T* row, const T* argument) {
   // Two sums that trade places halve the chain of dependent additions.
   Vec<T> sum = zeros<T>(), other = zeros<T>();
-  reader.for_each_vector([&](size_t column, auto read) FINITESUM_LAMBDA {
-    const Vec<T> next = fma(read(row), load(argument + column), other);
-    other = sum;
-    sum = next;
-  });
+  reader.for_each_vector([](size_t) FINITESUM_LAMBDA {},
+                         [&](size_t column, auto read) FINITESUM_LAMBDA {
+                           const Vec<T> next = fma(read(row), load(argument + column), other);
+                           other = sum;
+                           sum = next;
+                         });
   return reduce_add(sum + other);
 }
 
@@ -67,11 +68,15 @@ FINITESUM_INLINE StepEnd step_on_row(Step<T, Rule>& step, const Variables<T, Rul
   }
   remember_term(step, term, n_outputs, derivatives);
   const T* __restrict factors = derivatives;
+  // Steps of their own are bound by roots and divisions, and gain nothing from wide vectors.
+  using V = std::conditional_t<Rule::has_own_steps, Vec<T>, Wide<T>>;
   return take_step(
       step, variables, rate,
       [&](size_t k, size_t column, auto is_last) FINITESUM_LAMBDA {
         prefetch(upcoming + column);  // here, the fetches are spread over the most time
-        return Vec<T>(factors[k * max_block]) * (is_last ? reader.last(row) : load(row + column));
+        return V(factors[k * max_block]) * from_registers<V>([&](size_t at) FINITESUM_LAMBDA {
+                 return is_last ? reader.near_end(row, column + at) : load(row + column + at);
+               });
       },
       [](size_t) FINITESUM_LAMBDA {});
 }

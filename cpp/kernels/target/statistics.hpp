@@ -33,7 +33,7 @@ void add_column_sums(const Table<T>& table, const T* weights, size_t first, size
   const RowReader<T, double> reader(table.n_columns, 0);
   for_each_spread_tile(
       table, weights, first, last, [&](auto& tile, auto& upcoming, auto& weight) FINITESUM_LAMBDA {
-        reader.for_each_vector(upcoming, [&, sums](size_t column, auto read) FINITESUM_LAMBDA {
+        reader.for_each_vector(fetching(upcoming), [&, sums](size_t column, auto read) FINITESUM_LAMBDA {
           const Vec<double> origin = load(sums.origin + column);
           Vec<double> signed_sum = load(sums.signed_sum + column),
                       absolute_sum = load(sums.absolute_sum + column),
@@ -75,7 +75,7 @@ double largest_row(const Features<T>& features, const T* weights, size_t first, 
   for_each_spread_tile(
       features.table, weights, first, last, [&](auto& tile, auto& upcoming, auto& weight) FINITESUM_LAMBDA {
         Vec<double> sums[tile_rows] = {0.0, 0.0, 0.0, 0.0};
-        reader.for_each_vector(upcoming, [&](size_t, auto read) FINITESUM_LAMBDA {
+        reader.for_each_vector(fetching(upcoming), [&](size_t, auto read) FINITESUM_LAMBDA {
           unrolled<tile_rows>([&](auto r)
                                   FINITESUM_LAMBDA { sums[r] = fma(read(tile[r]), read(tile[r]), sums[r]); });
         });
