@@ -14,12 +14,14 @@ import pytest
 import scipy.sparse
 from problems import (
     SOLVERS,
+    assert_close,
     assert_identical,
     each_solver,
     each_target_kind_in_one_dtype,
     fixed_steps,
     make_data,
     make_objective,
+    make_sparse_and_dense,
     penalties_for,
 )
 
@@ -41,6 +43,34 @@ def test_results_do_not_depend_on_the_thread_count(solver, loss, dtype, n, p, ba
         result = solve(objective, n_threads=n_threads)
         assert_identical(result, serial)
         assert result.residual == serial.residual
+
+
+@pytest.mark.parametrize("loss", ["logistic", "softmax"])
+@pytest.mark.parametrize(
+    ("solver", "batch_size"), [("adagrad", 1), ("adagrad", 5), ("auto", 5), ("sgd", 1), ("saga", None)]
+)
+def test_sparse_rows_may_be_made_ready_by_another_thread(solver, batch_size, loss):
+    sparse, dense = make_sparse_and_dense(loss, n=4000, p=1500, per_row=12, l1=1e-4, l2=1e-2)
+    solve = fixed_steps(3000, solver, **{"batch_size": batch_size} if batch_size else {}).minimize
+    first = solve(sparse, n_threads=1)
+    serial = solve(sparse, resume=first, n_threads=1)
+    for n_threads in (2, 7):
+        assert_identical(solve(sparse, resume=first, n_threads=n_threads), serial)
+    assert_close(serial.minimum, solve(dense, resume=first).minimum)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_helpers_end_with_the_thread_that_called():
+    objective, before = make_objective("squared", 9000, 33), set(os.listdir("/proc/self/task"))
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(fs.LBFGS().minimize, objective, n_threads=2).result()
+        started = set(os.listdir("/proc/self/task")) - before
+    assert len(started) == 1 + fs._core.has_openmp()
+    for _ in range(1000):  # Python does not wait for its thread's very end
+        if started.isdisjoint(os.listdir("/proc/self/task")):
+            return
+        time.sleep(0.01)
+    pytest.fail(f"the threads {started} go on")
 
 
 @pytest.mark.parametrize(
