@@ -157,6 +157,22 @@ def test_other_threads_run_and_ctrl_c_is_answered(n, p, kind, settings):
             child.kill()
 
 
+@posix_only
+def test_ctrl_c_within_a_long_step_leaves_the_automatic_rate_whole():
+    objective = make_objective("softmax", 20_000, 200)
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt) as caught:
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            fixed_steps(10**9, "auto", batch_size=10_000).minimize(objective)
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    stopped = caught.value.result
+    assert_identical(
+        stopped, fixed_steps(stopped.n_iterations, "auto", batch_size=10_000).minimize(objective)
+    )
+
+
 FORKED_RUN = """
 import os, signal
 import numpy as np

@@ -35,11 +35,14 @@ const Units& LinearModel::units() const {
     Units units{std::move(data.columns.mean),
                 {},
                 std::move(data.columns.deviation),
-                std::move(data.columns.even_deviation),
+                Vector<double>(n_columns_),
                 {},
                 {},
                 0};
-    units.bulk.resize(n_columns_);
+    // Only a classifier's loss soon goes flat on a row with an outlying cell.
+    const double* even = loss_.target_kind == TargetKind::real || data.columns.even_deviation.empty()
+                             ? nullptr
+                             : data.columns.even_deviation.data();
     for (size_t j = 0; j < n_columns_; ++j) {
       const double rms = root_sum_of_squares(units.centre[j], units.spread[j]);
       if (!std::isfinite(rms)) {
@@ -48,10 +51,10 @@ const Units& LinearModel::units() const {
       }
       // A column that varies only in its last digits is a constant, and is measured by its size.
       const bool centred = options_.fit_intercept && units.spread[j] > 1e-13 * rms;
-      units.n_empty += rms == 0;
-      const double evenness = units.bulk[j] > 0 ? units.bulk[j] / units.spread[j] : 1;
+
+      const double evenness = even && even[j] > 0 ? even[j] / units.spread[j] : 1;
       if (!centred) units.spread[j] = rms > 0 ? rms : 1;
-      units.bulk[j] = std::clamp(evenness, 0.1, 1.0) * units.spread[j];
+      units.bulk[j] = rms > 0 ? std::clamp(evenness, 0.1, 1.0) * units.spread[j] : 0;
     }
     if (!options_.fit_intercept) units.offset = std::exchange(units.centre, Vector<double>(n_columns_));
     for (size_t k = 0; k < n_outputs_; ++k) {

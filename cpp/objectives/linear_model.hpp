@@ -42,11 +42,11 @@ struct Units {
   Vector<double> centre;      // of each column; zero without an intercept
   Vector<double> offset;      // without an intercept, the mean that the centre cannot remove
   Vector<double> spread;      // about the centre; never zero
-  Vector<double> bulk;        // the spread, less what outlying cells add to it
+  Vector<double> bulk;        // the part of the spread that bends the loss; zero for a column of zeros
   Vector<double> derivative;  // for each output, the rms of the loss's derivative under the intercept alone
   Vector<double> target;      // for each output, the rms of a real target
   double curvature;           // of the loss, under the intercept alone
-  size_t n_empty = 0;         // columns of zeros, whose spread is 1
+  bool is_empty(size_t column) const { return bulk[column] == 0; }
 };
 
 // Rough times in nanoseconds. Only their ratios matter, and they depend on the shape alone.

@@ -126,6 +126,11 @@ double newton_decrease(const LinearModel& model, const Point& point, Vector<doub
 
 }  // namespace
 
+Optimality judge_slopes(const LinearModel& model, const Point& point, double threshold) {
+  if (!point.is_finite()) return {NAN, false};
+  return test_columns(model, point, centred_subgradient(model, point, {}), threshold);
+}
+
 Optimality judge(const LinearModel& model, const Point& point, double threshold, Constraints constraints,
                  const GapEstimate& estimate_gap) {
   if (!point.is_finite()) return {NAN, false};

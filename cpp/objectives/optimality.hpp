@@ -13,4 +13,7 @@ using GapEstimate = std::function<double()>;
 Optimality judge(const LinearModel& model, const Point& point, double threshold, Constraints constraints = {},
                  const GapEstimate& estimate_gap = {});
 
+// Its first part alone, which leaves out the gap.
+Optimality judge_slopes(const LinearModel& model, const Point& point, double threshold);
+
 }  // namespace finitesum

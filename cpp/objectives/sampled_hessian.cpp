@@ -23,10 +23,11 @@ double hessian_cost(const LinearModel& model, size_t n_rows) {
   return cost < negligible ? 0 : cost / costs.pass;
 }
 
-Vector<double> sampled_hessian(const LinearModel& model, const double* theta, size_t n_rows,
+SampledHessian sampled_hessian(const LinearModel& model, const double* theta, size_t n_rows,
                                const double* centre) {
   Vector<double> hessian = model.spread_hessian(theta, n_rows, centre);
-  if (n_rows == model.n_terms()) return hessian;
+  if (n_rows == model.n_terms()) return {std::move(hessian)};
+  bool has_guesses = false;
   const Units& units = model.units();
   const size_t width = model.n_columns() + 1, dimension = model.dimension();
   model.for_each_weight([&](size_t i) {
@@ -37,9 +38,11 @@ Vector<double> sampled_hessian(const LinearModel& model, const double* theta, si
     const double density = units.centre[j] / units.spread[j];
     if (density * density * static_cast<double>(n_rows) > 10) return;
     double& diagonal = hessian[i * (dimension + 1)];
-    diagonal = std::max(diagonal, 0.1 * row_curvature * units.spread[j] * units.spread[j]);
+    const double guess = 0.1 * row_curvature * units.spread[j] * units.spread[j];
+    has_guesses = has_guesses || (guess > 100 * diagonal && !units.is_empty(j));
+    diagonal = std::max(diagonal, guess);
   });
-  return hessian;
+  return {std::move(hessian), has_guesses};
 }
 
 }  // namespace finitesum

@@ -13,8 +13,15 @@ size_t hessian_sample_size(const LinearModel& model, double n_doublings);
 // What such a Hessian and its factorisation cost, in passes for the gradient.
 double hessian_cost(const LinearModel& model, size_t n_rows);
 
-// The Hessian of the loss, for columns less `centre`, made safe against rare columns that the sample missed.
-Vector<double> sampled_hessian(const LinearModel& model, const double* theta, size_t n_rows,
+struct SampledHessian {
+  Vector<double> matrix;
+  // The sample missed nearly all of some column's spread, and a guess stands in for its curvature. Steps are
+  // then safe, but may be far too short, so their gain says nothing of the gap.
+  bool has_guesses = false;
+};
+
+// Of the loss, for columns less `centre`.
+SampledHessian sampled_hessian(const LinearModel& model, const double* theta, size_t n_rows,
                                const double* centre);
 
 }  // namespace finitesum

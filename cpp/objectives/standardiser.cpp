@@ -10,15 +10,17 @@ namespace {
 // else by the penalty alone. Scaling each by its own curvature would spread those two eigenvalues over many
 // (Hsia, Chiang and Lin 2018), so only columns well above them are scaled. The factors gave the fewest
 // iterations over nine sets of text, power-law and wide dense data.
-double least_curvature(const LinearModel& model, const Vector<double>& sizes) {
-  const double l2 = model.options().l2, curvature = model.units().curvature;
+double least_curvature(const LinearModel& model) {
+  const Units& units = model.units();
+  const double l2 = model.options().l2;
   double floor = 1000 * l2;
   // The norm leaves out what is scaled away, so it depends on the answer.
   for (int round = 0; l2 > 0 && round < 4; ++round) {
-    double sum = -static_cast<double>(model.units().n_empty) * std::min(curvature, floor);
+    double sum = 0;
 #pragma omp simd reduction(+ : sum) simdlen(8)
-    for (size_t j = 0; j < sizes.size(); ++j) sum += std::min(curvature * sizes[j] * sizes[j], floor);
-    floor = std::min(floor, 3 * l2 + 12 * std::max(sum, 0.0) / static_cast<double>(model.n_terms()));
+    for (size_t j = 0; j < model.n_columns(); ++j)
+      sum += std::min(units.curvature * units.bulk[j] * units.bulk[j], floor);
+    floor = std::min(floor, 3 * l2 + 12 * sum / static_cast<double>(model.n_terms()));
   }
   return floor;
 }
@@ -63,12 +65,11 @@ Standardiser::Standardiser(const LinearModel* model, bool centres) {
   const Units& units = model->units();
   const double root = std::sqrt(units.curvature);
   const size_t width = model->n_columns() + 1;
-  // A classifier's loss soon goes flat on a row with an outlying cell.
-  const Vector<double>& sizes = model->loss().target_kind == TargetKind::real ? units.spread : units.bulk;
-  const double floor = std::sqrt(least_curvature(*model, sizes));
+  const double floor = std::sqrt(least_curvature(*model));
   scales_.resize(model->dimension());
   scales_[0] = root;
-  for (size_t j = 1; j < width; ++j) scales_[j] = root_sum_of_squares(root * sizes[j - 1], floor);
+  for (size_t j = 1; j < width; ++j)
+    scales_[j] = root_sum_of_squares(root * (units.is_empty(j - 1) ? 1 : units.bulk[j - 1]), floor);
   for (size_t i = width; i < scales_.size(); ++i) scales_[i] = scales_[i - width];
 }
 

@@ -51,7 +51,9 @@ class NewtonSteps final : public DescentMethod {
     return Outcome::running;
   }
 
-  double estimate_gap() override { return proposal().is_complete ? 2 * proposal().gain : NAN; }
+  double estimate_gap() override {
+    return proposal().is_complete && !hessian_.has_guesses ? 2 * proposal().gain : NAN;
+  }
 
   const Proposal& proposal() {
     if (proposal_.from == point().theta && proposed_at_ == position_.iteration) return proposal_;
@@ -105,7 +107,7 @@ class NewtonSteps final : public DescentMethod {
       hessian_ = sampled_hessian(*model_, point().theta.data(), n_rows, centring_.centres());
       hessian_rows_ = n_rows;
     }
-    GramModel model(std::move(gradient), hessian_, width_);
+    GramModel model(std::move(gradient), hessian_.matrix, width_);
     model.add_least_curvature(*model_);
     return minimise_model(model, penalty_, working, 1e-6, 10 + position_.iteration, target);
   }
@@ -165,7 +167,7 @@ class NewtonSteps final : public DescentMethod {
   Proposal proposal_;
   size_t proposed_at_ = 0;
 
-  Vector<double> hessian_;
+  SampledHessian hessian_;
   size_t hessian_rows_ = 0;
 
   std::optional<Columns<T>> columns_;

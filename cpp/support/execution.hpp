@@ -57,11 +57,13 @@ class Task {
 inline constexpr size_t most_tasks = 64;
 
 // Runs up to most_tasks tasks of about equal size, in any order and on any number of threads, and polls for
-// interrupts between them. A result that depends only on the tasks is thus the same for every thread count.
+// interrupts between them if they are more than two. A result that depends only on the tasks is thus the same
+// for every thread count.
 void parallel_for(size_t n_tasks, Task task);
 
 // Calls use(0), use(1), ... up to `count`, for as long as they return true. prepare(i) comes before use(i),
-// and may run on another thread beside use(i - 1).
+// and may run on another thread beside use(i - 1). It never polls for interrupts, so all that is prepared
+// gets used.
 template <class Prepare, class Use>
 void run_pipeline(size_t count, Prepare&& prepare, Use&& use) {
   bool goes_on = true;

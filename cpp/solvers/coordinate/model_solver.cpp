@@ -51,7 +51,6 @@ class ModelSolver {
       const double before = std::exchange(size, dot(slopes, scaled));
       const double carry = step ? std::max((size - overlap) / before, 0.0) : 0;
       for (size_t i = 0; i < n; ++i) direction[i] = is_stuck(free_[i]) ? 0 : carry * direction[i] - scaled[i];
-      if (getenv("DB")) fprintf(stderr, "c");
       const double gained = step_along(direction, slopes);
       gain += gained;
       if (!(gained > enough) && (!(gained > 1e-12 * enough) || patience-- == 0)) break;
@@ -172,7 +171,6 @@ double minimise_model(QuadraticModel& model, const Penalty& penalty, const Vecto
     total += last = gain;
     if (!(gain > tolerance * total)) break;
   }
-  if (getenv("DB")) fprintf(stderr, " %zu\n", places.size());
   return total;
 }
 

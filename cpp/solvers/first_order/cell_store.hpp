@@ -63,15 +63,16 @@ class CellStore {
   // Afterwards, all coordinates without a cell are zero.
   void fill_all() {
     for (const T* values : starts_) {
-      if (values) for_each_nonzero(values, [](T, size_t) {});
+      if (values) place_nonzeros(values, [](T, size_t) {});
     }
     fill(columns_.size());
     starts_ = {};
   }
 
-  // Calls body(value, its cell's place) for an array in the user's order.
+  // Finds a cell for each entry of an array in the user's order that is not zero, and calls body(value,
+  // place).
   template <class Value, class Body>
-  void for_each_nonzero(const Value* values, Body&& body) {
+  void place_nonzeros(const Value* values, Body&& body) {
     for (size_t k = 0; k < n_outputs_; ++k, values += width_) {
       for (size_t j = 0; j < width_; ++j) {
         if (values[j] != 0) body(values[j], (j ? columns_.number(j - 1) : 0) * n_outputs_ + k);

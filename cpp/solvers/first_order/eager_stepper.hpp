@@ -91,7 +91,12 @@ class EagerStepper final : public Stepper<T> {
   }
 
   StepEnd step_on_table(Step<T, Rule>& step, Rows batch, T rate) {
-    if (plan_.scaler) plan_.scaler->take_in(*plan_.terms, nullptr, batch, scaling_);
+    // Once a scaler has counted the batch, its step must follow.
+    std::optional<ExecutionScope> uninterrupted;
+    if (plan_.scaler) {
+      uninterrupted.emplace(thread_limit());
+      plan_.scaler->take_in(*plan_.terms, nullptr, batch, scaling_);
+    }
     return step_on_gradient(step, variables_, rate, scaling_, scratch_, gradient(), [&] {
       if constexpr (Rule::remembers_terms) {
         const size_t n_outputs = plan_.terms->features.n_outputs;

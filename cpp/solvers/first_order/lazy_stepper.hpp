@@ -43,7 +43,7 @@ class LazyStepper final : public Stepper<T> {
   void read(T* const* slots) override { cells_.read(slots); }
 
   void load_iterate_sum(const double* sum) override {
-    cells_.for_each_nonzero(sum, [&](double value, size_t place) { lags_[place] = -value; });
+    cells_.place_nonzeros(sum, [&](double value, size_t place) { lags_[place] = -value; });
     cells_.fill_all();
   }
 

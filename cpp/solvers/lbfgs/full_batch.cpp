@@ -17,14 +17,17 @@
 namespace finitesum {
 namespace {
 
-// Passes in float take about half the time. They suit dense float data, unless a column's offset or size
-// would leave them few digits.
-bool suits_float(const LinearModel* model, bool has_units) {
+// Passes in float take about half the time. They suit dense float data, unless a column's offset or size, or
+// a wild start, would leave them few digits.
+bool suits_float(const LinearModel* model, const LbfgsOptions& options, const LbfgsState& state) {
   const auto* table = dynamic_cast<const TableObjective<float>*>(model);
   if (!table || table->terms().features.table.is_sparse() || table->has_nonsmooth_part()) return false;
-  for (size_t j = 0; has_units && j < table->n_columns(); ++j) {
-    const double spread = table->units().spread[j];
-    if (std::abs(table->units().centre[j]) > 30 * spread || spread < 1e-10 || spread > 1e10) return false;
+  if (!options.precondition || options.stop_on == StopRule::batch) return false;
+  if (state.iteration == 0 && norm(state.iterate) > 0) return false;
+  const Units& units = table->units();
+  for (size_t j = 0; j < table->n_columns(); ++j) {
+    const double spread = units.spread[j];
+    if (std::abs(units.centre[j]) > 30 * spread || spread < 1e-10 || spread > 1e10) return false;
   }
   return true;
 }
@@ -41,7 +44,7 @@ class FullLbfgs final : public DescentMethod {
         pairs_(options, state) {
     if (!model_ && objective.has_nonsmooth_part())
       refuse("LBFGS cannot apply a custom prox; use SAGA, SGD or AdaGrad");
-    if (!suits_float(model_, options.precondition)) state.in_double = 1;
+    if (!suits_float(model_, options, state)) state.in_double = 1;
   }
 
   const CorrectionPairs& pairs() const { return pairs_; }
@@ -49,7 +52,7 @@ class FullLbfgs final : public DescentMethod {
   // Only a pass in double may declare convergence.
   Optimality test(const Objective& objective, double threshold) override {
     if (!state_.in_double) {
-      const Optimality slopes = judge(*model_, point(), threshold, {}, [] { return 0.0; });
+      const Optimality slopes = judge_slopes(*model_, point(), threshold);
       if (!slopes.met) return {slopes.residual, false};
       leave_float();
     }
@@ -78,6 +81,11 @@ class FullLbfgs final : public DescentMethod {
       is_stuck_ = false;
     }
     if (is_stuck_) return Outcome::running;
+    // Along a flat direction a gradient in float is all rounding, which a Newton step would blow up.
+    if (!state_.in_double && preconditioner_.has_hessian() && preconditioner_.least_pivot() < 1e-4) {
+      leave_float();
+      return descend();
+    }
     if (l1_ > 0 && preconditioner_.has_hessian() ? step_by_model(gradient) : step(gradient))
       return Outcome::running;
     if (!state_.in_double) {

@@ -54,10 +54,12 @@ bool Preconditioner::renew_if_due(const Vector<double>& theta, bool is_brisk) {
   return true;
 }
 
-Vector<double> Preconditioner::hessian_at(const Vector<double>& theta, size_t iteration) const {
+Vector<double> Preconditioner::hessian_at(const Vector<double>& theta, size_t iteration) {
   const size_t d = theta.size();
-  Vector<double> hessian =
+  SampledHessian sampled =
       sampled_hessian(*model_, theta.data(), sample_size(iteration), standardiser_.centring().centres());
+  has_guesses_ = sampled.has_guesses;
+  Vector<double> hessian = std::move(sampled.matrix);
   model_->for_each_weight([&](size_t i) { hessian[i * (d + 1)] += model_->options().l2; });
   Vector<double> inverse(d);
   for (size_t i = 0; i < d; ++i) inverse[i] = 1 / standardiser_.scale(i);
@@ -89,7 +91,8 @@ void Preconditioner::factorise() {
   const bool sampled = n_rows < model_->n_terms();
   const double damping = sampled ? 0.01 / static_cast<double>(n_rows) : 1e-13;
   const auto dot = vector_kernels().dot;
-  is_sharp_ = true;
+  is_sharp_ = !has_guesses_;
+  least_pivot_ = INFINITY;
   for (size_t a = 0; a < d; ++a) {
     if (a % 4 == 3) poll_interrupt();
     double* row = &factor[a * d];
@@ -97,11 +100,17 @@ void Preconditioner::factorise() {
     const double least = damping * std::max(row[a], 1e-3), pivot = row[a] + least - dot(row, row, a);
     // A pivot that is negative or NaN is all rounding, so its coordinate is left uncoupled.
     const bool is_sound = pivot > least / 2;
+    least_pivot_ = std::min(least_pivot_, is_sound ? pivot : 0);
     if (!is_sound) std::fill_n(row, a, 0.0);
     row[a] = is_sound ? 1 / std::sqrt(pivot) : 1;
     is_sharp_ = is_sharp_ && is_sound && (!sampled || pivot > 10 * least);
   }
   factor_ = std::move(factor);
+}
+
+double Preconditioner::least_pivot() {
+  if (factor_.empty()) factorise();
+  return least_pivot_;
 }
 
 void Preconditioner::solve(Vector<double>& vector) {

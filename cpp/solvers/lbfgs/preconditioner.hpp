@@ -24,13 +24,15 @@ class Preconditioner {
   // Whether it resolves even the flattest direction, so that it can tell how far the minimum is.
   bool is_sharp() const { return is_sharp_; }
 
+  // Of its factorisation: about the curvature of the flattest direction.
+  double least_pivot();
+
   const Vector<double>& hessian();
   void solve(Vector<double>& vector);
 
  private:
   size_t sample_size(size_t iteration) const;
-  Vector<double> hessian_at(const Vector<double>& theta, size_t iteration) const;
-
+  Vector<double> hessian_at(const Vector<double>& theta, size_t iteration);
   void factorise();
 
   const LinearModel* model_;
@@ -41,7 +43,8 @@ class Preconditioner {
   Vector<double> hessian_;
 
   Vector<double> factor_;  // Cholesky's, with the inverse of each root on the diagonal
-  bool is_sharp_ = false;
+  double least_pivot_ = 0;
+  bool has_guesses_ = false, is_sharp_ = false;
 };
 
 }  // namespace finitesum
