@@ -39,7 +39,7 @@ SampledHessian sampled_hessian(const LinearModel& model, const double* theta, si
     if (density * density * static_cast<double>(n_rows) > 10) return;
     double& diagonal = hessian[i * (dimension + 1)];
     const double guess = 0.1 * row_curvature * units.spread[j] * units.spread[j];
-    has_guesses = has_guesses || (guess > 100 * diagonal && !units.is_empty(j));
+    has_guesses = has_guesses || (guess > 100 * (diagonal + model.options().l2) && !units.is_empty(j));
     diagonal = std::max(diagonal, guess);
   });
   return {std::move(hessian), has_guesses};
