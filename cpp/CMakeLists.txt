@@ -52,7 +52,10 @@ if(SKBUILD)
   find_package(pybind11 CONFIG REQUIRED)
   file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
   pybind11_add_module(_core ${binding_sources})
-  target_compile_options(_core PRIVATE -O1)  # glue, where build time matters more than speed
+  if(NOT FINITESUM_SANITIZE)
+    # Glue, where build time matters. Under -O1, making or freeing a vector would loop over it.
+    target_compile_options(_core PRIVATE -O2)
+  endif()
   target_compile_definitions(_core PRIVATE
     FINITESUM_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
   target_link_libraries(_core PRIVATE finitesum::core)

@@ -9,7 +9,7 @@
 #include <variant>
 
 #include "objectives/objective.hpp"
-#include "support/execution.hpp"
+#include "support/pieces.hpp"
 
 namespace finitesum::bindings {
 
@@ -30,9 +30,10 @@ Table<T> view_of(const py::array& matrix) {
 }
 
 template <class T>
-Vector<T> to_vector(py::handle values) {
+Vector<T> to_vector(py::handle values, size_t n_threads = 1) {
   const auto array = py::cast<Array<T>>(values);
-  return Vector<T>(array.data(), array.data() + array.size());
+  const ExecutionScope scope(n_threads);
+  return converted<T>(array.data(), size_t(array.size()));
 }
 
 // Hands the memory over to NumPy.

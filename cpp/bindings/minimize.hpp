@@ -7,13 +7,13 @@
 namespace finitesum::bindings {
 
 template <class Value>
-void read_member(py::handle from, Value& member) {
+void read_member(py::handle from, Value& member, size_t) {
   member = from.cast<Value>();
 }
 
 template <class T>
-void read_member(py::handle from, Vector<T>& member) {
-  member = to_vector<T>(from);
+void read_member(py::handle from, Vector<T>& member, size_t n_threads) {
+  member = to_vector<T>(from, n_threads);
 }
 
 template <class Value>
@@ -53,10 +53,10 @@ py::tuple minimize_as(const Options& options, const Objective& objective, const 
   Solver solver{options};
   if (!watch.is_none()) solver.watch = watch_through(watch);
   decltype(solver.minimize(objective).minimum) argument;
-  if (!start.is_none()) read_member(start, argument);
+  if (!start.is_none()) read_member(start, argument, n_threads);
   typename Solver::State state;
   state.visit([&](const char* name, auto& member) {
-    if (!members.empty() && members.contains(name)) read_member(members[name], member);
+    if (!members.empty() && members.contains(name)) read_member(members[name], member, n_threads);
   });
 
   auto result = without_gil(

@@ -23,6 +23,7 @@ BoundTable sparse_table(const py::array& values, const py::array& columns, const
 template <class T>
 bool is_finite(const py::array& array) {
   const auto values = py::cast<Array<T>>(array);
+  const ExecutionScope one_thread(1);  // the caller's limit is not known here
   return all_finite(values.data(), size_t(values.size()));
 }
 

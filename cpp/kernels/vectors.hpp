@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "kernels/kernels.hpp"
-#include "support/vector.hpp"
+#include "support/pieces.hpp"
 #include "tables/checks.hpp"
 
 namespace finitesum {
@@ -15,21 +15,42 @@ const VectorKernels<T>& vector_kernels() {
   return kernels().get<VectorKernels<T>>();
 }
 
+inline double dot(const double* x, const double* y, size_t size) {
+  return reduce_pieces(
+      size, [=](size_t first, size_t count) { return vector_kernels().dot(x + first, y + first, count); });
+}
+
 inline double dot(const Vector<double>& x, const Vector<double>& y) {
-  return vector_kernels().dot(x.data(), y.data(), x.size());
+  return dot(x.data(), y.data(), x.size());
 }
 
 inline double norm(const Vector<double>& x) { return std::sqrt(dot(x, x)); }
 
 // y += factor * x
+inline void add_multiple(double factor, const double* x, double* y, size_t size) {
+  for_each_piece(size, [=](size_t first, size_t count) {
+    vector_kernels().add_multiple(factor, x + first, nullptr, y + first, count);
+  });
+}
+
 inline void add_multiple(double factor, const Vector<double>& x, Vector<double>& y) {
-  vector_kernels().add_multiple(factor, x.data(), nullptr, y.data(), x.size());
+  add_multiple(factor, x.data(), y.data(), x.size());
+}
+
+// The same, and then y . other
+inline double add_multiple_then_dot(double factor, const double* x, double* y, const double* other,
+                                    size_t size) {
+  return reduce_pieces(size, [=](size_t first, size_t count) {
+    return kernels().add_multiple_then_dot(factor, x + first, y + first, other + first, count);
+  });
+}
+
+inline Vector<double> scaled(double factor, const Vector<double>& x) {
+  return tabulate(x.size(), [factor, from = x.data()](size_t i) { return factor * from[i]; });
 }
 
 inline Vector<double> difference(const Vector<double>& x, const Vector<double>& y) {
-  Vector<double> result(x.size());
-  for (size_t i = 0; i < x.size(); ++i) result[i] = x[i] - y[i];
-  return result;
+  return tabulate(x.size(), [from = x.data(), less = y.data()](size_t i) { return from[i] - less[i]; });
 }
 
 template <class T>

@@ -43,18 +43,20 @@ const Units& LinearModel::units() const {
     const double* even = loss_.target_kind == TargetKind::real || data.columns.even_deviation.empty()
                              ? nullptr
                              : data.columns.even_deviation.data();
-    for (size_t j = 0; j < n_columns_; ++j) {
+    for_each_entry(n_columns_, [&](size_t j) {
       const double rms = root_sum_of_squares(units.centre[j], units.spread[j]);
-      if (!std::isfinite(rms)) {
-        blame_data();
-        refuse("column ", j, " of X is too large to sum; rescale it");
-      }
       // A column that varies only in its last digits is a constant, and is measured by its size.
       const bool centred = options_.fit_intercept && units.spread[j] > 1e-13 * rms;
 
       const double evenness = even && even[j] > 0 ? even[j] / units.spread[j] : 1;
       if (!centred) units.spread[j] = rms > 0 ? rms : 1;
-      units.bulk[j] = rms > 0 ? std::clamp(evenness, 0.1, 1.0) * units.spread[j] : 0;
+      units.bulk[j] = rms > 0 ? std::clamp(evenness, 0.1, 1.0) * units.spread[j] : rms;
+    });
+    if (!all_finite(units.bulk)) {
+      blame_data();
+      const auto bad =
+          std::find_if(units.bulk.begin(), units.bulk.end(), [](double x) { return !std::isfinite(x); });
+      refuse("column ", bad - units.bulk.begin(), " of X is too large to sum; rescale it");
     }
     if (!options_.fit_intercept) units.offset = std::exchange(units.centre, Vector<double>(n_columns_));
     for (size_t k = 0; k < n_outputs_; ++k) {
@@ -86,10 +88,9 @@ void LinearModel::evaluate(const double* theta, Rows batch, Arithmetic arithmeti
 void LinearModel::add_l2(const double* theta, double* value, double* gradient) const {
   const double l2 = options_.l2;
   if (l2 == 0) return;
-  const VectorKernels<double>& kernels = vector_kernels();
   for (size_t first = 1; first < dimension(); first += n_columns_ + 1) {
-    if (gradient) kernels.add_multiple(l2, theta + first, nullptr, gradient + first, n_columns_);
-    if (value) *value += l2 / 2 * kernels.dot(theta + first, theta + first, n_columns_);
+    if (gradient) add_multiple(l2, theta + first, gradient + first, n_columns_);
+    if (value) *value += l2 / 2 * dot(theta + first, theta + first, n_columns_);
   }
 }
 

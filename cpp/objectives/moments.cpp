@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/kernels.hpp"
-#include "support/execution.hpp"
+#include "support/pieces.hpp"
 
 namespace finitesum {
 
@@ -30,13 +30,20 @@ Vector<Sums> column_sums(const Table<T>& table, const T* weights, size_t first, 
                          const Vector<double>& origin) {
   Vector<Sums> sums(table.n_columns);
   if (table.is_sparse()) {
-    for (size_t i = first; i < last; ++i) {
-      if (i % 1024 == 0) poll_interrupt();
-      const double weight = weights ? weights[i] : 1;
-      table.for_each_in_row(i, [&](size_t j, T value) {
-        if (value != 0) sums[j].add(weight, value - origin[j]);
-      });
-    }
+    table.sparsity.visit([&](auto* columns, auto* starts) {
+      constexpr size_t lead = 24;
+      const auto end = static_cast<size_t>(starts[last]);
+      for (size_t i = first, at = static_cast<size_t>(starts[first]); i < last; ++i) {
+        if (i % 1024 == 0) poll_interrupt();
+        const double weight = weights ? weights[i] : 1;
+        for (const auto row_end = static_cast<size_t>(starts[i + 1]); at < row_end; ++at) {
+          const auto j = size_t(columns[at]), later = size_t(columns[std::min(at + lead, end - 1)]);
+          prefetch(&sums[later]);
+          prefetch(&origin[later]);
+          if (table.values[at] != 0) sums[j].add(weight, table.values[at] - origin[j]);
+        }
+      }
+    });
     return sums;
   }
   const size_t stride = origin.size();
@@ -68,7 +75,7 @@ Moments column_moments(const Table<T>& table, const T* weights) {
 
   Moments moments{Vector<double>(p), Vector<double>(p), Vector<double>(p)};
   const double share = 1 / total;
-  for (size_t j = 0; j < p; ++j) {
+  for_each_entry(p, [&](size_t j) {
     Sums sums{};
     for (const auto& part : parts) {
       sums = {sums.distance + part[j].distance, sums.size + part[j].size, sums.square + part[j].square,
@@ -77,14 +84,14 @@ Moments column_moments(const Table<T>& table, const T* weights) {
     const double density = sums.weight * share;
     // The zeros of a sparse table, unless only rounding says that there are any.
     if (table.is_sparse() && total - sums.weight > 1e-12 * total) sums.add(total - sums.weight, -origin[j]);
-    if (sums.size == 0 && origin[j] == 0) continue;
+    if (sums.size == 0 && origin[j] == 0) return;
     const double shift = sums.distance * share, distance = sums.size * share, square = sums.square * share;
     moments.mean[j] = origin[j] + shift;
     // Where squares leave the range of double, the mean distance stands in.
     const bool in_range = square > 1e-290 && square < 1e290;
     moments.deviation[j] = in_range ? std::sqrt(std::max(square - shift * shift, 0.0)) : distance;
     if (density > 0 && density < 0.5) moments.even_deviation[j] = distance / std::sqrt(density);
-  }
+  });
   return moments;
 }
 

@@ -17,7 +17,7 @@ void Objective::require_smooth(const char* user) const {
 }
 
 Point::Point(const Objective& objective, Vector<double> argument, bool with_value, Arithmetic arithmetic)
-    : theta(std::move(argument)), gradient(theta.size()) {
+    : theta(std::move(argument)), gradient(unfilled<double>(theta.size())) {
   objective.evaluate(theta.data(), objective.all_terms(), arithmetic, with_value ? &value : nullptr,
                      gradient.data());
   if (with_value) value += objective.nonsmooth_value(theta.data());

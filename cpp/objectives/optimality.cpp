@@ -13,21 +13,27 @@ namespace {
 
 // The least subgradient of K by the centred variables.
 Vector<double> centred_subgradient(const LinearModel& model, const Point& point, Constraints constraints) {
-  Vector<double> slopes = point.gradient;
+  Vector<double> slopes = copy_of(point.gradient);
   const size_t p = model.n_columns();
   const double* centre = model.units().centre.data();
   const double l1 = model.options().l1;
   for (size_t first = 0; first < slopes.size(); first += p + 1) {
     if (constraints.skip_first) slopes[first] = 0;
-    vector_kernels().add_multiple(-slopes[first], centre, nullptr, &slopes[first + 1], p);
-  }
-  if (l1 > 0 || constraints.positive) {
-    model.for_each_weight([&](size_t i) {
-      slopes[i] = least_subgradient(slopes[i], point.theta[i], l1, constraints.positive);
+    if (slopes[first] != 0) add_multiple(-slopes[first], centre, &slopes[first + 1], p);
+    if (l1 == 0 && !constraints.positive) continue;
+    for_each_entry(p, [=, slope = &slopes[first + 1], w = &point.theta[first + 1]](size_t j) {
+      slope[j] = least_subgradient(slope[j], w[j], l1, constraints.positive);
     });
   }
   return slopes;
 }
+
+// Unlike std::max, it vectorises.
+double larger(double a, double b) { return a > b ? a : b; }
+
+struct Extremes {
+  double slope, swing, offset;
+};
 
 // Every column's slope, as it would be for a standardised column, is small beside the loss's typical
 // derivative.
@@ -39,15 +45,20 @@ Optimality test_columns(const LinearModel& model, const Point& point, const Vect
   Optimality result{0, true};
   for (size_t k = 0; k < model.n_outputs(); ++k) {
     const double *w = &point.theta[k * (p + 1) + 1], *slope = &slopes[k * (p + 1) + 1];
-    double worst = 0, largest_swing = 0, largest_offset = model.options().fit_intercept ? std::abs(w[-1]) : 0;
-#pragma omp simd reduction(max : worst, largest_swing, largest_offset)
-    for (size_t j = 0; j < p; ++j) {
-      const double relative = std::abs(slope[j]) / spread[j], swing = std::abs(w[j]) * spread[j],
-                   offset = std::abs(w[j] * centre[j]);
-      worst = relative > worst ? relative : worst;
-      largest_swing = swing > largest_swing ? swing : largest_swing;
-      largest_offset = offset > largest_offset ? offset : largest_offset;
-    }
+    const auto extremes = [=](size_t first, size_t count) {
+      double steepest = 0, swing = 0, offset = 0;
+#pragma omp simd reduction(max : steepest, swing, offset)
+      for (size_t j = first; j < first + count; ++j) {
+        steepest = larger(std::abs(slope[j]) / spread[j], steepest);
+        swing = larger(std::abs(w[j]) * spread[j], swing);
+        offset = larger(std::abs(w[j] * centre[j]), offset);
+      }
+      return Extremes{steepest, swing, offset};
+    };
+    auto [worst, largest_swing, largest_offset] = reduce_pieces(p, extremes, [](Extremes a, Extremes b) {
+      return Extremes{larger(a.slope, b.slope), larger(a.swing, b.swing), larger(a.offset, b.offset)};
+    });
+    if (model.options().fit_intercept) largest_offset = larger(largest_offset, std::abs(w[-1]));
     // Rounding the argument to its type leaves a residual that no solver can remove. The allowance for it is
     // capped, or a wild argument would excuse itself. What shifts all margins alike excuses only the
     // intercept.
@@ -111,7 +122,7 @@ double newton_decrease(const LinearModel& model, const Point& point, Vector<doub
     Vector<double> response(direction.size());
     model.hessian_product(point.theta.data(), model.all_terms(), standardiser.change(direction).data(),
                           response.data());
-    response = standardiser.gradient(std::move(response));
+    response = standardiser.gradient(response);
     for (size_t i = 0; i < response.size(); ++i)
       response[i] = response[i] * moves[i] + resolved * direction[i];
     const double length = squares / std::max(dot(direction, response), resolved * squares);

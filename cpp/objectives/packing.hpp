@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/vector.hpp"
+#include "support/pieces.hpp"
 
 namespace finitesum {
 
@@ -27,28 +27,32 @@ class Packing {
       const size_t first = k * width() + n_intercepts_, packed = side_by_side_ ? k : k * stride();
       if (n_intercepts_) body(first - 1, packed + n_columns * pitch);
       if (pitch == 1) {
-        for (size_t j = 0; j < n_columns; ++j) body(first + j, packed + j);
+        for_each_entry(n_columns, [=](size_t j) { body(first + j, packed + j); });
       } else {
-        for (size_t j = 0; j < n_columns; ++j) body(first + j, packed + j * pitch);
+        for_each_entry(n_columns, [=](size_t j) { body(first + j, packed + j * pitch); });
       }
     }
   }
 
   template <class From, class To>
   void pack(const From* argument, To* packed) const {
-    for_each([&](size_t i, size_t at) { packed[at] = static_cast<To>(argument[i]); });
+    for_each([=](size_t i, size_t at) { packed[at] = static_cast<To>(argument[i]); });
   }
 
   template <class To>
   Vector<To> packed(const double* argument) const {
-    Vector<To> values(size());
+    Vector<To> values = unfilled<To>(size());
+    for (size_t k = 0; k < n_segments(); ++k) {
+      const size_t end = k + 1 < n_segments() ? (k + 1) * stride() : size();
+      std::fill(values.data() + k * stride() + length(), values.data() + end, To(0));
+    }
     pack(argument, values.data());
     return values;
   }
 
   template <class From, class To>
   void unpack(const From* packed, To* argument) const {
-    for_each([&](size_t i, size_t at) { argument[i] = static_cast<To>(packed[at]); });
+    for_each([=](size_t i, size_t at) { argument[i] = static_cast<To>(packed[at]); });
   }
 
  private:

@@ -16,10 +16,13 @@ double least_curvature(const LinearModel& model) {
   double floor = 1000 * l2;
   // The norm leaves out what is scaled away, so it depends on the answer.
   for (int round = 0; l2 > 0 && round < 4; ++round) {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum) simdlen(8)
-    for (size_t j = 0; j < model.n_columns(); ++j)
-      sum += std::min(units.curvature * units.bulk[j] * units.bulk[j], floor);
+    const double sum = reduce_pieces(model.n_columns(), [&units, floor](size_t first, size_t count) {
+      double part = 0;
+#pragma omp simd reduction(+ : part) simdlen(8)
+      for (size_t j = first; j < first + count; ++j)
+        part += std::min(units.curvature * units.bulk[j] * units.bulk[j], floor);
+      return part;
+    });
     floor = std::min(floor, 3 * l2 + 12 * sum / static_cast<double>(model.n_terms()));
   }
   return floor;
@@ -40,14 +43,14 @@ Centring::Centring(const LinearModel& model, double ratio) {
 void Centring::centre_gradient(Vector<double>& gradient, double sign) const {
   const size_t p = centres_.size();
   for (size_t first = 0; p && first < gradient.size(); first += p + 1) {
-    vector_kernels().add_multiple(-sign * gradient[first], centres(), nullptr, &gradient[first + 1], p);
+    add_multiple(-sign * gradient[first], centres(), &gradient[first + 1], p);
   }
 }
 
 void Centring::shift_intercepts(double sign, Vector<double>& values) const {
   const size_t p = centres_.size();
   for (size_t first = 0; p && first < values.size(); first += p + 1) {
-    values[first] += sign * vector_kernels().dot(centres(), &values[first + 1], p);
+    values[first] += sign * dot(centres(), &values[first + 1], p);
   }
 }
 
@@ -68,19 +71,27 @@ Standardiser::Standardiser(const LinearModel* model, bool centres) {
   const double floor = std::sqrt(least_curvature(*model));
   scales_.resize(model->dimension());
   scales_[0] = root;
-  for (size_t j = 1; j < width; ++j)
-    scales_[j] = root_sum_of_squares(root * (units.is_empty(j - 1) ? 1 : units.bulk[j - 1]), floor);
+  for_each_entry(model->n_columns(), [&](size_t j) {
+    scales_[j + 1] = root_sum_of_squares(root * (units.is_empty(j) ? 1 : units.bulk[j]), floor);
+  });
   for (size_t i = width; i < scales_.size(); ++i) scales_[i] = scales_[i - width];
 }
 
-Vector<double> Standardiser::gradient(Vector<double> values) const {
-  centring_.centre_gradient(values);
-  for (size_t i = 0; i < scales_.size(); ++i) values[i] /= scales_[i];
-  return values;
+Vector<double> Standardiser::unscaled(const Vector<double>& values) const {
+  if (scales_.empty()) return copy_of(values);
+  return tabulate(values.size(),
+                  [from = values.data(), by = scales_.data()](size_t i) { return from[i] / by[i]; });
 }
 
-Vector<double> Standardiser::change(Vector<double> values) const {
-  for (size_t i = 0; i < scales_.size(); ++i) values[i] /= scales_[i];
+Vector<double> Standardiser::gradient(const Vector<double>& by_argument) const {
+  if (!centring_.centres()) return unscaled(by_argument);
+  Vector<double> centred = copy_of(by_argument);
+  centring_.centre_gradient(centred);
+  return unscaled(centred);
+}
+
+Vector<double> Standardiser::change(const Vector<double>& standard) const {
+  Vector<double> values = unscaled(standard);
   centring_.shift_intercepts(-1, values);
   return values;
 }

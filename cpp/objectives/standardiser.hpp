@@ -34,10 +34,10 @@ class Standardiser {
   explicit Standardiser(const LinearModel* model, bool centres = true);
 
   // A gradient by the argument, as one by the standard variables.
-  Vector<double> gradient(Vector<double> by_argument) const;
+  Vector<double> gradient(const Vector<double>& by_argument) const;
 
   // A change of the standard variables, as one of the argument, and back.
-  Vector<double> change(Vector<double> standard) const;
+  Vector<double> change(const Vector<double>& standard) const;
   Vector<double> standard_change(Vector<double> of_argument) const;
 
   // The change of standard variable i for a unit change of weight i.
@@ -45,6 +45,8 @@ class Standardiser {
   const Centring& centring() const { return centring_; }
 
  private:
+  Vector<double> unscaled(const Vector<double>& values) const;
+
   Centring centring_;
   Vector<double> scales_;
 };

@@ -17,7 +17,7 @@ template <class T, class C>
 void mean_loss(const Terms<T>& terms, const double* theta, Rows batch, double* value, double* gradient) {
   const Packing packing = packing_of(terms.features);
   const Vector<C> argument = packing.packed<C>(theta);
-  Vector<double> sum(gradient ? packing.size() : 0);
+  Vector<double> sum = tabulate(gradient ? packing.size() : 0, [](size_t) { return 0; });
   TermSums<T, C>(terms, batch.count)
       .mean_loss(batch, argument.data(), value, gradient ? sum.data() : nullptr);
   if (gradient) packing.unpack(sum.data(), gradient);

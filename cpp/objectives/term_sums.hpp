@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "objectives/term_blocks.hpp"
-#include "support/execution.hpp"
+#include "support/pieces.hpp"
 
 namespace finitesum {
 
@@ -109,8 +109,8 @@ class TermSums {
   }
 
   template <class From, class To>
-  void add(const From* __restrict from, To* __restrict to) const {
-    for (size_t j = 0; j < size_; ++j) to[j] += static_cast<To>(from[j]);
+  void add(const From* from, To* to) const {
+    for_each_entry(size_, [=](size_t j) { to[j] += static_cast<To>(from[j]); });
   }
 
   size_t size_;

@@ -1,7 +1,6 @@
 #include "solvers/coordinate_descent.hpp"
 
 #include <memory>
-#include <numeric>
 
 #include "objectives/optimality.hpp"
 #include "objectives/standardiser.hpp"
@@ -14,11 +13,14 @@
 namespace finitesum {
 namespace {
 
+Vector<Index> numbers_below(size_t count) {
+  return tabulate<Index>(count, [](size_t i) { return i; });
+}
+
 template <class T>
 Columns<T> all_columns(const TableObjective<T>& objective, const Centring& centring) {
-  Vector<Index> numbers(objective.n_columns());
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return {objective.terms().features.table, objective.terms().features.constant, numbers, centring.centres()};
+  const Features<T>& features = objective.terms().features;
+  return {features.table, features.constant, numbers_below(objective.n_columns()), centring.centres()};
 }
 
 // One step on each coordinate, and the specification's test on what they changed.
@@ -28,9 +30,8 @@ class Sweeper {
       : options_(options),
         penalty_{objective.options().l1, objective.options().l2, options},
         engine_(position.engine_or(options.engine)),
-        order_(objective.n_columns() + 1) {
+        order_(numbers_below(objective.n_columns() + 1)) {
     if (options.precondition && !options.skip_first) centring_ = Centring(objective, 2);
-    std::iota(order_.begin(), order_.end(), 0);
     if (options.selection == Selection::random) shuffler_.emplace(order_.size(), order_.size());
   }
 
@@ -146,9 +147,9 @@ class ExactSweeps final : public Method {
           objective_.loss_hessian(zero.data(), objective_.all_terms(), Arithmetic::exact, centring.centres()),
           width);
     } else {
-      model_ =
-          std::make_unique<ColumnModel<T>>(objective_, columns_.emplace(all_columns(objective_, centring)),
-                                           std::move(origin.curvatures), std::move(gradient));
+      model_ = std::make_unique<ColumnModel<T>>(
+          objective_, columns_.emplace(all_columns(objective_, centring)), numbers_below(width),
+          std::move(origin.curvatures), std::move(gradient));
     }
     Vector<double> start = state_.iterate;
     centring.shift_intercepts(1, start);
@@ -192,7 +193,8 @@ class ModelSweeps final : public DescentMethod {
     if (!columns_) columns_.emplace(all_columns(table_, sweeper_.centring()));
     Vector<double> gradient = loss_gradient();
     sweeper_.centring().centre_gradient(gradient);
-    ColumnModel<T> model(table_, *columns_, point().curvatures, std::move(gradient));
+    ColumnModel<T> model(table_, *columns_, numbers_below(columns_->size()), point().curvatures,
+                         std::move(gradient));
     model.add_least_curvature(table_);
     const Vector<double> before = point().theta;
     const Vector<double> target = sweeper_.sweep(model, before);

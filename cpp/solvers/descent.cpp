@@ -44,7 +44,7 @@ std::optional<Point> DescentMethod::approach(const Vector<double>& target) {
   const double slope = slope_at(from);
   Point next;
   const bool found = search_line(from.value, slope, 1, value_noise, Acceptance::decrease, [&](double length) {
-    Vector<double> theta = length == 1 ? target : from.theta;
+    Vector<double> theta = copy_of(length == 1 ? target : from.theta);
     if (length != 1) add_multiple(length, direction, theta);
     next = evaluate(std::move(theta));
     return Trial{next.value, slope_at(next), length * slope};
@@ -54,7 +54,7 @@ std::optional<Point> DescentMethod::approach(const Vector<double>& target) {
 
 Vector<double> DescentMethod::loss_gradient() {
   const Point& at = point();
-  Vector<double> gradient = at.gradient;
+  Vector<double> gradient = copy_of(at.gradient);
   if (const double l2 = model_->options().l2; l2 > 0)
     model_->for_each_weight([&](size_t i) { gradient[i] -= l2 * at.theta[i]; });
   return gradient;
@@ -67,7 +67,7 @@ const Point& DescentMethod::point() {
 
 void DescentMethod::move_to(Point next) {
   point_ = std::move(next);
-  position_.iterate = point_.theta;
+  copy_entries(point_.theta.data(), point_.theta.size(), position_.iterate.data());
 }
 
 }  // namespace finitesum

@@ -57,7 +57,7 @@ class NewtonSteps final : public DescentMethod {
 
   const Proposal& proposal() {
     if (proposal_.from == point().theta && proposed_at_ == position_.iteration) return proposal_;
-    Proposal next{point().theta, point().theta};
+    Proposal next{copy_of(point().theta), copy_of(point().theta)};
     Vector<double> gradient = loss_gradient();
     centring_.centre_gradient(gradient);
     const Vector<size_t> working = working_set(gradient, next.is_complete);
@@ -137,21 +137,31 @@ class NewtonSteps final : public DescentMethod {
     columns_.reset();
     columns_.emplace(features.table, features.constant, chosen, centring_.centres());
     number_of_ = std::move(numbers);
-    chosen_ = std::move(chosen);
   }
 
   double solve_by_columns(const Vector<double>& gradient, const Vector<size_t>& working,
                           Vector<double>& target) {
     copy_columns_for(working, gradient);
+    // The model has only the columns of the working set.
+    Vector<Index> used(1), numbers, in_table;
+    for (const size_t i : working) used.push_back(static_cast<Index>(i % width_));
+    std::sort(used.begin(), used.end());
+    used.erase(std::unique(used.begin(), used.end()), used.end());
+    for (const Index j : used) {
+      numbers.push_back(number_of_[size_t(j)]);
+      if (j) in_table.push_back(j - 1);
+    }
     Vector<size_t> places;
-    Vector<double> slopes(model_->n_outputs() * columns_->size()), values(slopes.size());
+    Vector<double> slopes(model_->n_outputs() * used.size()), values(slopes.size());
     for (const size_t i : working) {
-      places.push_back(i / width_ * columns_->size() + size_t(number_of_[i % width_]));
+      const auto found = std::lower_bound(used.begin(), used.end(), static_cast<Index>(i % width_));
+      places.push_back(i / width_ * used.size() + size_t(found - used.begin()));
       slopes[places.back()] = gradient[i];
       values[places.back()] = target[i];
     }
-    ColumnModel<T> model(*table_, *columns_, point().curvatures, std::move(slopes), &places);
-    model.add_least_curvature(*model_, chosen_.data());
+    ColumnModel<T> model(*table_, *columns_, std::move(numbers), point().curvatures, std::move(slopes),
+                         &places);
+    model.add_least_curvature(*model_, in_table.data());
     // A rough solve is enough at first. A run that drags on is ill-conditioned, and gets more patience.
     const double gain = minimise_model(model, penalty_, places, 0.1,
                                        position_.iteration > 12 ? position_.iteration - 12 : 0, values);
@@ -171,7 +181,6 @@ class NewtonSteps final : public DescentMethod {
   size_t hessian_rows_ = 0;
 
   std::optional<Columns<T>> columns_;
-  Vector<Index> chosen_;
   Vector<Index> number_of_;  // among the copies, for each place in an output's block
 };
 

@@ -7,6 +7,7 @@
 #include "objectives/objective.hpp"
 #include "sampling/mt19937.hpp"
 #include "support/errors.hpp"
+#include "support/pieces.hpp"
 #include "tables/checks.hpp"
 
 namespace finitesum {

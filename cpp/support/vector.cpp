@@ -14,7 +14,7 @@ namespace {
 // Stands just before the aligned memory.
 struct Header {
   void* block;
-  size_t mapped_bytes;  // 0 if calloc gave the block
+  size_t mapped_bytes;  // 0 if the heap gave the block
 };
 
 [[maybe_unused]] void* aligned_within(Header header, size_t alignment) {
@@ -27,15 +27,15 @@ struct Header {
 }  // namespace
 
 #ifdef __SANITIZE_ADDRESS__
-// Without slack around the block, so that every overrun is seen.
-void* allocate_zeroed(size_t count, size_t element_size) {
-  return std::memset(::operator new(count * element_size, std::align_val_t{cache_line}), 0,
+// Without slack around the block, so that every overrun is seen. What is not zeroed is NaN.
+void* allocate_aligned(size_t count, size_t element_size, bool zeroes) {
+  return std::memset(::operator new(count * element_size, std::align_val_t{cache_line}), zeroes ? 0 : 0xff,
                      count * element_size);
 }
 
-void release_zeroed(void* memory) noexcept { ::operator delete(memory, std::align_val_t{cache_line}); }
+void release_aligned(void* memory) noexcept { ::operator delete(memory, std::align_val_t{cache_line}); }
 #else
-void* allocate_zeroed(size_t count, size_t element_size) {
+void* allocate_aligned(size_t count, size_t element_size, bool zeroes) {
   const size_t bytes = count * element_size;
 #ifdef MADV_HUGEPAGE
   // Huge pages spare page faults, and the TLB misses that dominate sparse steps. Memory that calloc reuses
@@ -57,12 +57,13 @@ void* allocate_zeroed(size_t count, size_t element_size) {
     std::free(large);
     return true;
   }();
-  void* block = std::calloc(bytes + sizeof(Header) + cache_line, 1);
+  const size_t with_slack = bytes + sizeof(Header) + cache_line;
+  void* block = zeroes ? std::calloc(with_slack, 1) : std::malloc(with_slack);
   if (!block) throw std::bad_alloc();
   return aligned_within({block, 0}, cache_line);
 }
 
-void release_zeroed(void* memory) noexcept {
+void release_aligned(void* memory) noexcept {
   Header header;
   std::memcpy(&header, static_cast<char*>(memory) - sizeof(Header), sizeof(Header));
 #ifdef MADV_HUGEPAGE

@@ -7,20 +7,21 @@
 
 namespace finitesum {
 
-void* allocate_zeroed(size_t count, size_t element_size);
-void release_zeroed(void* memory) noexcept;
+void* allocate_aligned(size_t count, size_t element_size, bool zeroes);
+void release_aligned(void* memory) noexcept;
 
 // Gives aligned memory that is already zero, so that pages nobody writes to are never touched.
 template <class T>
 struct ZeroedAllocator {
   using value_type = T;
+  bool zeroes = true;  // false only within `unfilled`
 
   ZeroedAllocator() = default;
   template <class U>
-  ZeroedAllocator(const ZeroedAllocator<U>&) {}
+  ZeroedAllocator(const ZeroedAllocator<U>& other) : zeroes(other.zeroes) {}
 
-  T* allocate(size_t count) { return static_cast<T*>(allocate_zeroed(count, sizeof(T))); }
-  void deallocate(T* memory, size_t) noexcept { release_zeroed(memory); }
+  T* allocate(size_t count) { return static_cast<T*>(allocate_aligned(count, sizeof(T), zeroes)); }
+  void deallocate(T* memory, size_t) noexcept { release_aligned(memory); }
   void construct(T*) noexcept {}
   template <class Value>
   void construct(T* place, Value&& value) {
@@ -35,9 +36,12 @@ struct ZeroedAllocator {
 template <class T>
 using Vector = std::vector<T, ZeroedAllocator<T>>;
 
-template <class To, class From>
-Vector<To> converted(const Vector<From>& values) {
-  return Vector<To>(values.begin(), values.end());
+// For a caller that writes every entry.
+template <class T>
+Vector<T> unfilled(size_t size) {
+  ZeroedAllocator<T> careless;
+  careless.zeroes = false;
+  return {Vector<T>(size, careless), ZeroedAllocator<T>()};
 }
 
 }  // namespace finitesum

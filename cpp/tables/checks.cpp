@@ -5,8 +5,7 @@
 
 #include "kernels/kernels.hpp"
 #include "support/errors.hpp"
-#include "support/execution.hpp"
-#include "support/vector.hpp"
+#include "support/pieces.hpp"
 
 namespace finitesum {
 namespace {
@@ -39,11 +38,13 @@ bool repeats_a_column(const I* columns, const I* starts, size_t first_row, size_
 }  // namespace
 
 template <class T>
-bool all_finite(const T* values, size_t count) {
-  T poison = 0;
+bool all_finite(const T* values, size_t size) {
+  return 0 == reduce_pieces(size, [=](size_t first, size_t count) {
+           T poison = 0;
 #pragma omp simd reduction(+ : poison) simdlen(16)
-  for (size_t i = 0; i < count; ++i) poison += values[i] - values[i];
-  return poison == 0;
+           for (size_t i = first; i < first + count; ++i) poison += values[i] - values[i];
+           return poison;
+         });
 }
 
 template <class T>

@@ -5,7 +5,7 @@
 namespace finitesum {
 
 template <class T>
-bool all_finite(const T* values, size_t count);
+bool all_finite(const T* values, size_t size);
 
 // Throws, naming the first cell that is NaN or infinite.
 template <class T>

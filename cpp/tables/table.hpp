@@ -47,6 +47,39 @@ struct Table {
   }
 };
 
+// Calls body(lane, at, indices[at]) for each `at` below `count`, and pace(at) before each whole run of eight.
+// Sums by `lane`, which is below 4, need not wait for each other. Such loops are bound by their loads, so
+// narrow indices are loaded in pairs.
+template <class I, class Body, class Pace>
+FINITESUM_INLINE void for_each_index(const I* indices, size_t count, Body&& body, Pace&& pace) {
+  const auto two = [&](size_t lane, size_t at) FINITESUM_LAMBDA {
+    constexpr bool in_pairs = sizeof(I) == 4 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
+    std::uint64_t word;
+    __builtin_memcpy(&word, indices + at, sizeof(word));
+    body(lane, at, in_pairs ? size_t(word & 0xffffffff) : size_t(indices[at]));
+    body(lane + 1, at + 1, in_pairs ? size_t(word >> 32) : size_t(indices[at + 1]));
+  };
+  size_t at = 0;
+  for (; at + 8 <= count; at += 8) {
+    pace(at);
+    two(0, at), two(2, at + 2), two(0, at + 4), two(2, at + 6);
+  }
+  if (count & 4) two(0, at), two(2, at + 2), at += 4;
+  if (count & 2) two(0, at), at += 2;
+  if (count & 1) body(2, at, size_t(indices[at]));
+}
+
+// The sum of term(at, indices[at]).
+template <class Sum, class I, class Term>
+FINITESUM_INLINE Sum sum_over_indices(const I* indices, size_t count, Term&& term) {
+  Sum sums[4] = {};
+  for_each_index(
+      indices, count,
+      [&](size_t lane, size_t at, size_t index) FINITESUM_LAMBDA { sums[lane] += term(at, index); },
+      [](size_t) FINITESUM_LAMBDA {});
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
 // How many cells of a row to fetch. It is the same for all rows, which keeps the loop predictable; beyond 128
 // the hardware has taken over.
 template <class T>

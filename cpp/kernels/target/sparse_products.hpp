@@ -34,14 +34,8 @@ void sparse_margins(const Features<T>& features, Block rows, const C* argument, 
   if (n_outputs == 1) {
     return for_each_sparse_row(
         features.table, rows, false, [&](size_t i, auto* x, auto* columns, size_t count) FINITESUM_LAMBDA {
-          C sums[4] = {constant * intercepts[0], 0, 0, 0};
-          size_t at = 0;
-          for (; at + 4 <= count; at += 4) {
-            unrolled<4>([&](auto k)
-                            FINITESUM_LAMBDA { sums[k] += C(x[at + k]) * argument[columns[at + k]]; });
-          }
-          for (; at < count; ++at) sums[0] += C(x[at]) * argument[columns[at]];
-          margins[i] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+          const auto term = [&](size_t at, size_t j) FINITESUM_LAMBDA { return C(x[at]) * argument[j]; };
+          margins[i] = constant * intercepts[0] + sum_over_indices<C>(columns, count, term);
         });
   }
   for_each_sparse_row(
@@ -69,14 +63,21 @@ void sparse_accumulate(const Features<T>& features, Block rows, const C* factors
   C* intercepts = sum + features.table.n_columns * n_outputs;
   const C constant = features.constant;
   if (n_outputs == 1) {
+    // Rows in order are followed by the next block, which the hardware would not fetch meanwhile.
+    const size_t first = rows[0], end = rows[rows.count - 1] + 1;
+    const size_t lead = features.table.sparsity.visit([&](auto*, auto* starts) FINITESUM_LAMBDA {
+      return end == first + rows.count ? static_cast<size_t>(starts[end] - starts[first]) : 0;
+    });
     C total = 0;
-    for_each_sparse_row(features.table, rows, true,
-                        [&](size_t i, auto* x, auto* columns, size_t count) FINITESUM_LAMBDA {
-                          const C factor = factors[i];
-                          total += factor;
-#pragma GCC unroll 4
-                          for (size_t at = 0; at < count; ++at) sum[columns[at]] += factor * C(x[at]);
-                        });
+    for_each_sparse_row(
+        features.table, rows, true, [&](size_t i, auto* x, auto* columns, size_t count) FINITESUM_LAMBDA {
+          const C factor = factors[i];
+          total += factor;
+          for_each_index(
+              columns, count,
+              [&](size_t, size_t at, size_t j) FINITESUM_LAMBDA { sum[j] += factor * C(x[at]); },
+              [&](size_t at) FINITESUM_LAMBDA { prefetch(x + lead + at), prefetch(columns + lead + at); });
+        });
     intercepts[0] += constant * total;
     return;
   }

@@ -7,33 +7,39 @@ namespace finitesum {
 template <class T>
 Columns<T>::Columns(const Table<T>& table, T constant, const Vector<Index>& chosen, const double* centre)
     : kernels_(vector_kernels<T>()), n_rows_(table.n_rows), starts_(chosen.size() + 2) {
-  table.is_sparse() ? copy_sparse(table, chosen, centre) : copy_dense(table, chosen, centre);
+  table.is_sparse() ? copy_sparse(table, centre) : copy_dense(table, chosen, centre);
   std::fill_n(values_.data(), n_rows_, constant);
 }
 
 // A counting sort, in which each task has its own stretch of every column.
 template <class T>
-void Columns<T>::copy_sparse(const Table<T>& table, const Vector<Index>& chosen, const double* centre) {
-  Vector<std::uint32_t> number_of(table.n_columns);  // 0 for the columns that are not chosen
-  for (size_t c = 0; c < chosen.size(); ++c) number_of[size_t(chosen[c])] = static_cast<std::uint32_t>(c + 1);
+void Columns<T>::copy_sparse(const Table<T>& table, const double* centre) {
   std::vector<Vector<size_t>> next(std::min(count_tasks(table.n_stored(), size()), n_rows_));
+  // Calls body(row, column, value, its place, the place of a later cell).
   const auto for_each_cell = [&](auto&& body) {
     parallel_for(next.size(), [&](size_t task) {
+      constexpr size_t lead = 16;
       next[task].resize(size());
-      size_t* places = next[task].data();
-      for (size_t row = task_begin(n_rows_, task, next.size()),
-                  last = task_begin(n_rows_, task + 1, next.size());
-           row < last; ++row) {
-        if (row % 1024 == 0) poll_interrupt();
-        table.for_each_in_row(row, [&](size_t j, T value) {
-          if (const size_t c = number_of[j]) body(row, c, value, places[c]);
-        });
-      }
+      size_t* places = next[task].data() + 1;
+      const size_t first = task_begin(n_rows_, task, next.size()),
+                   last = task_begin(n_rows_, task + 1, next.size());
+      table.sparsity.visit([&](auto* columns, auto* starts) {
+        const auto place = [=, end = size_t(starts[last])](size_t at) {
+          return places + columns[std::min(at, end - 1)];
+        };
+        for (size_t row = first; row < last; ++row) {
+          if (row % 1024 == 0) poll_interrupt();
+          for (auto at = size_t(starts[row]), end = size_t(starts[row + 1]); at < end; ++at) {
+            prefetch(place(at + 2 * lead));
+            body(row, size_t(columns[at]) + 1, table.values[at], places[columns[at]], *place(at + lead));
+          }
+        }
+      });
     });
   };
-  for_each_cell([](size_t, size_t, T, size_t& count) { ++count; });
+  for_each_cell([](size_t, size_t, T, size_t& count, size_t) { ++count; });
 
-  const auto shift_of = [&](size_t c) { return centre && c ? centre[chosen[c - 1]] : 0.0; };
+  const auto shift_of = [&](size_t c) { return centre && c ? centre[c - 1] : 0.0; };
   constexpr size_t filled = ~size_t{0};
   for (size_t c = 0; c < size(); ++c) {
     const bool fills = c == 0 || shift_of(c) != 0;
@@ -46,7 +52,8 @@ void Columns<T>::copy_sparse(const Table<T>& table, const Vector<Index>& chosen,
   for (size_t c = 1; c < size(); ++c) {
     if (shift_of(c) != 0) std::fill_n(&values_[starts_[c]], n_rows_, static_cast<T>(-shift_of(c)));
   }
-  for_each_cell([&](size_t row, size_t c, T value, size_t& place) {
+  for_each_cell([&](size_t row, size_t c, T value, size_t& place, size_t later) {
+    if (later != filled) prefetch(values_.data() + later), prefetch(rows_.data() + later);
     if (place == filled) {
       values_[starts_[c] + row] = static_cast<T>(value - shift_of(c));
     } else {

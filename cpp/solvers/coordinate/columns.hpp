@@ -10,13 +10,20 @@ namespace finitesum {
 template <class T>
 class Columns {
  public:
-  // `centre` has a value to subtract for each column of the table, or is null.
+  // Of a sparse table, all must be chosen. `centre` has a value to subtract for each column of the table, or
+  // is null.
   Columns(const Table<T>& table, T constant, const Vector<Index>& chosen, const double* centre);
 
   size_t n_rows() const { return n_rows_; }
   size_t size() const { return starts_.size() - 1; }
-  size_t n_stored() const { return starts_.back(); }
   size_t n_stored(size_t column) const { return starts_[column + 1] - starts_[column]; }
+
+  // Asks for the start of a column, after which the hardware takes over.
+  void fetch(size_t column) const {
+    for (size_t line = 0; line < 4; ++line) prefetch(at(column) + line * cache_line / sizeof(T));
+    for (size_t line = 0; line < 2 && !is_full(column); ++line)
+      prefetch(rows_of(column) + line * cache_line / 4);
+  }
 
   // These take vectors with an entry for each row.
   double dot(size_t column, const double* y) const {
@@ -33,27 +40,24 @@ class Columns {
   }
   void add_multiple(double factor, size_t column, const double* weights, double* y) const {
     if (is_full(column)) return kernels_.add_multiple(factor, at(column), weights, y, n_rows_);
-    const size_t end = starts_[column + 1];
-#pragma GCC unroll 4
-    for (size_t k = starts_[column]; k < end; ++k) y[rows_[k]] += factor * values_[k] * weights[rows_[k]];
+    const T* x = at(column);
+    for_each_index(
+        rows_of(column), n_stored(column),
+        [=](size_t, size_t k, size_t i) { y[i] += factor * x[k] * weights[i]; }, [](size_t) {});
   }
 
  private:
   void copy_dense(const Table<T>& table, const Vector<Index>& chosen, const double* centre);
-  void copy_sparse(const Table<T>& table, const Vector<Index>& chosen, const double* centre);
+  void copy_sparse(const Table<T>& table, const double* centre);
 
   bool is_full(size_t column) const { return n_stored(column) == n_rows_; }
   const T* at(size_t column) const { return values_.data() + starts_[column]; }
+  const std::uint32_t* rows_of(size_t column) const { return rows_.data() + starts_[column]; }
 
   template <class Term>
   double sum_over(size_t column, Term term) const {
-    double sums[4] = {};
-    size_t k = starts_[column];
-    for (const size_t end = starts_[column + 1]; k + 4 <= end; k += 4) {
-      for (size_t u = 0; u < 4; ++u) sums[u] += term(rows_[k + u], values_[k + u]);
-    }
-    for (; k < starts_[column + 1]; ++k) sums[0] += term(rows_[k], values_[k]);
-    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    return sum_over_indices<double>(rows_of(column), n_stored(column),
+                                    [term, x = at(column)](size_t k, size_t i) { return term(i, x[k]); });
   }
 
   VectorKernels<T> kernels_;

@@ -24,6 +24,7 @@ class ModelSolver {
     double gain = 0;
     for (const Coordinate& c : coordinates) {
       if ((&c - coordinates.data()) % 256 == 255) poll_interrupt();
+      fetch_after(coordinates, size_t(&c - coordinates.data()));
       const double change = step_coordinate(model_, penalty_, c.output, c.j, values_[c.at]);
       gain += curvature(c) * change * change / 2;
     }
@@ -59,6 +60,10 @@ class ModelSolver {
   }
 
  private:
+  void fetch_after(const std::vector<Coordinate>& coordinates, size_t i) const {
+    if (i + 2 < coordinates.size()) model_.fetch(coordinates[i + 2].j);
+  }
+
   double l2_of(const Coordinate& c) const { return c.j ? penalty_.l2 : 0; }
   double curvature(const Coordinate& c) const { return model_.curvatures[c.at] + l2_of(c); }
   bool is_stuck(const Coordinate& c) const { return has_kinks_ && c.j && values_[c.at] == 0; }
@@ -71,8 +76,10 @@ class ModelSolver {
 
   Vector<double> free_slopes() const {
     Vector<double> slopes(free_.size());
-    share_columns(free_.size(), n_tasks_,
-                  [&](size_t, size_t i) { slopes[i] = slope(free_[i], values_[free_[i].at]); });
+    share_columns(free_.size(), n_tasks_, [&](size_t, size_t i) {
+      fetch_after(free_, i);
+      slopes[i] = slope(free_[i], values_[free_[i].at]);
+    });
     return slopes;
   }
 
@@ -80,6 +87,7 @@ class ModelSolver {
     std::vector<Vector<double>> parts(n_tasks_);
     share_columns(free_.size(), n_tasks_, [&](size_t task, size_t i) {
       parts[task].resize(model_.response.size());
+      fetch_after(free_, i);
       if (direction[i] != 0) model_.respond(free_[i].output, free_[i].j, direction[i], parts[task].data());
     });
     for (size_t task = 1; task < n_tasks_; ++task) add_multiple(1, parts[task], parts[0]);
@@ -102,6 +110,7 @@ class ModelSolver {
       if (has_kinks_ && c.j && origin[i] * direction[i] < 0) room = std::min(room, -origin[i] / direction[i]);
     }
     share_columns(n, n_tasks_, [&](size_t, size_t i) {
+      fetch_after(free_, i);
       // A trace of curvature keeps rounding from driving the weights along a flat direction.
       const Coordinate& c = free_[i];
       bend[i] = is_stuck(c) ? 0

@@ -22,6 +22,8 @@ class QuadraticModel {
   virtual void respond(size_t output, size_t j, double change, double* sum) const = 0;
   // About how many multiplications that takes.
   virtual size_t work(size_t j) const = 0;
+  // Says that a coordinate's turn is near.
+  virtual void fetch(size_t) const {}
 
   // Where a loss is flat, its model would step without bound. This adds a trace of curvature to each
   // coordinate, in proportion to its column. `columns` says which those are, if they are not all.

@@ -5,6 +5,7 @@
 
 #include "kernels/kernels.hpp"
 #include "solvers/first_order/numbering.hpp"
+#include "support/pieces.hpp"
 
 namespace finitesum {
 
@@ -91,11 +92,8 @@ class CellStore {
     if (const size_t needed = padded(length) + padded(1); room_ < needed) {
       room_ = 2 * needed + padded(1);
       gathered_ = Vector<T>((Rule::n_slots + 1) * room_);
-      cells_.pending = gathered_.data() + Rule::n_slots * room_;
     }
-    Variables<T, Rule> variables{{}, 1, 0, n_penalised, length};
-    for (size_t s = 0; s < Rule::n_slots; ++s) variables.slots[s] = gathered_.data() + s * room_;
-    return variables;
+    return lay_out(gathered_.data(), room_, n_penalised, length, cells_);
   }
 
   // Prepares the clock for up to `count` steps, and returns for how many. It restarts before times stop being
@@ -131,6 +129,15 @@ class CellStore {
  private:
   static constexpr size_t group = 512;
 
+  // Puts each slot, and then what is pending, `pitch` apart.
+  static Variables<T, Rule> lay_out(T* room, size_t pitch, size_t n_penalised, size_t length,
+                                    Cells<T>& cells) {
+    Variables<T, Rule> variables{{}, 1, 0, n_penalised, length};
+    for (size_t s = 0; s < Rule::n_slots; ++s) variables.slots[s] = room + s * pitch;
+    cells.pending = room + Rule::n_slots * pitch;
+    return variables;
+  }
+
   bool has_starts() const { return starts_ != decltype(starts_){}; }
 
   size_t origin(size_t place) const {
@@ -146,39 +153,49 @@ class CellStore {
       body(place);
   }
 
+  // Calls body(first, cells, room) for each group of `size` coordinates, on any thread. The room is as long
+  // as the group.
+  template <class Body>
+  void in_groups(size_t size, Body&& body) const {
+    for_each_piece(size, [&](size_t begin, size_t count) {
+      constexpr size_t pitch = group + padded(1);
+      Vector<T> room((Rule::n_slots + 1) * pitch);
+      Cells<T> cells = cells_;
+      for (size_t first = round_up(begin, group); first < begin + count; first += group) {
+        const size_t length = std::min(group, size - first);
+        body(first, cells, lay_out(room.data(), pitch, length, length, cells));
+      }
+    });
+  }
+
   // Gathers the cells in use, a group at a time, and calls body(places, gathered). The cells stay as they
   // are.
   template <class Body>
   void for_each_group(Body&& body) {
     const size_t spare = spare_number * n_outputs_;
-    size_t places[group + cell_lead] = {}, count = 0;
-    const auto flush = [&] {
-      std::fill_n(places + count, padded(1), spare);
-      storage_[spare * cell_size + cell_time] = 0;
-      const Variables<T, Rule> gathered = make_room(count, count);
-      kernels_.gather(step_, cells_, rate_, places, gathered);
-      body(places, gathered);
-      count = 0;
-    };
-    for_places(0, columns_.size(), [&](size_t place) {
-      places[count++] = place;
-      if (count == group) flush();
-    });
-    flush();
+    storage_[spare * cell_size + cell_time] = 0;
+    in_groups((columns_.size() - 1) * n_outputs_,
+              [&](size_t first, const Cells<T>& cells, const auto& gathered) {
+                size_t places[group + cell_lead];
+                for (size_t i = 0; i < gathered.length; ++i)
+                  places[i] = first + i + (first + i < spare ? 0 : n_outputs_);
+                std::fill(places + gathered.length, std::end(places), spare);
+                kernels_.gather(step_, cells, rate_, places, gathered);
+                body(places, gathered);
+              });
   }
 
   // Moves all of the starting argument as if no row had touched it.
   void idle_from_start(T* theta) {
-    for (size_t first = 0; first < dimension(); first += group) {
-      const size_t count = std::min(group, dimension() - first);
-      const Variables<T, Rule> variables = make_room(count, count);
+    in_groups(dimension(), [&](size_t first, const Cells<T>& cells, const auto& variables) {
+      const size_t count = variables.length;
       for (size_t s = 0; s < Rule::n_slots; ++s) {
         T* end = starts_[s] ? std::copy_n(starts_[s] + first, count, variables.slots[s]) : variables.slots[s];
         std::fill(end, variables.slots[s] + padded(count), T(0));
       }
-      kernels_.idle_from_start(step_, cells_, rate_, variables);
+      kernels_.idle_from_start(step_, cells, rate_, variables);
       std::copy_n(variables.slots[0], count, theta + first);
-    }
+    });
   }
 
   void restart_clock() {

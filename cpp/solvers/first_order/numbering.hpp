@@ -9,18 +9,19 @@ namespace finitesum {
 // Numbers the keys below some limit from 0, in the order in which they first occur.
 class alignas(cache_line) Numbering {
  public:
-  explicit Numbering(size_t limit) : marks_(limit), keys_(limit) {}
+  static constexpr size_t group = 64;
+
+  explicit Numbering(size_t limit) : marks_(limit), keys_(unfilled<std::uint32_t>(limit)) {}
 
   size_t size() const { return size_; }
   // The key of each number.
   const std::uint32_t* keys() const { return keys_.data(); }
 
-  // Replaces keys by their numbers. It looks at up to 64 more, to fetch ahead.
+  // Replaces keys by their numbers. It looks at up to a group more, to fetch ahead.
   void apply(std::uint32_t* values, size_t count) {
     const std::uint32_t *marks = marks_.data(), first = static_cast<std::uint32_t>(first_mark_);
     // Whether a key is new cannot be predicted, so the new ones of each group are noted, and numbered
     // afterwards.
-    constexpr size_t group = 64;
     std::uint32_t keys[group];
     const auto look_up = [&](size_t size) {
       std::uint64_t news = 0;

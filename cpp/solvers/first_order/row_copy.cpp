@@ -7,10 +7,10 @@
 namespace finitesum {
 
 template <class T>
-void RowCopy<T>::take(const Terms<T>& all, Rows rows, bool is_padded) {
+void RowCopy<T>::take(const Terms<T>& all, Rows rows, Numbering& numbering, bool is_padded) {
   all_ = all;
   all.features.table.sparsity.visit(
-      [&](auto* columns, auto* starts) { copy_cells(rows, is_padded, columns, starts); });
+      [&](auto* columns, auto* starts) { copy_cells(rows, numbering, is_padded, columns, starts); });
   const size_t n_targets = all.targets.n_columns;
   targets_.resize(rows.count * n_targets);
   weights_.resize(all.weights ? rows.count : 0);
@@ -23,7 +23,8 @@ void RowCopy<T>::take(const Terms<T>& all, Rows rows, bool is_padded) {
 
 template <class T>
 template <class I>
-void RowCopy<T>::copy_cells(Rows rows, bool is_padded, const I* columns, const I* starts) {
+void RowCopy<T>::copy_cells(Rows rows, Numbering& numbering, bool is_padded, const I* columns,
+                            const I* starts) {
   constexpr size_t line = cache_line / sizeof(T), lead = 6;
   const Table<T> table = all_.features.table;
   starts_.resize(rows.count + 1);
@@ -44,7 +45,11 @@ void RowCopy<T>::copy_cells(Rows rows, bool is_padded, const I* columns, const I
 
   const auto intercept = static_cast<std::uint32_t>(table.n_columns);
   const size_t reach = prefetch_reach(table);
+  size_t n_numbered = 0;
   for (size_t i = 0; i < rows.count; ++i) {
+    // Numbering follows close behind, so that its cache misses overlap with those of the rows.
+    for (; n_numbered + 2 * Numbering::group <= size_t(starts_[i]); n_numbered += Numbering::group)
+      numbering.apply(columns_.data() + n_numbered, Numbering::group);
     prefetch_sparse_row(table.values, columns, starts, rows.clamped(i + lead), reach);
     prefetch(starts + rows.clamped(i + rows.count + lead));
     prefetch(all_.targets.values + rows[i] * all_.targets.n_columns);
@@ -60,6 +65,7 @@ void RowCopy<T>::copy_cells(Rows rows, bool is_padded, const I* columns, const I
     to_columns[count] = intercept;
     to_values[count] = all_.features.constant;
   }
+  numbering.apply(columns_.data() + n_numbered, total - n_numbered);
 }
 
 template <class T>

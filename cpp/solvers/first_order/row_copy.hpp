@@ -2,7 +2,7 @@
 
 #include "kernels/lazy.hpp"
 #include "kernels/terms.hpp"
-#include "support/vector.hpp"
+#include "solvers/first_order/numbering.hpp"
 
 namespace finitesum {
 
@@ -11,8 +11,8 @@ namespace finitesum {
 template <class T>
 class RowCopy {
  public:
-  // With `is_padded`, the rows are laid out as PaddedRows.
-  void take(const Terms<T>& all, Rows rows, bool is_padded);
+  // The copies have their columns' numbers. With `is_padded`, they are laid out as PaddedRows.
+  void take(const Terms<T>& all, Rows rows, Numbering& numbering, bool is_padded);
 
   // The copies, as a table of so many columns. Of padded ones, only the targets and weights are of use.
   Terms<T> terms(size_t n_columns) const;
@@ -25,7 +25,7 @@ class RowCopy {
 
  private:
   template <class I>
-  void copy_cells(Rows rows, bool is_padded, const I* columns, const I* starts);
+  void copy_cells(Rows rows, Numbering& numbering, bool is_padded, const I* columns, const I* starts);
 
   Terms<T> all_{};
   Vector<T> values_, targets_, weights_;

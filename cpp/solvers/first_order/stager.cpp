@@ -13,8 +13,7 @@ Stager<T>::Stager(const Terms<T>& all_terms, Scaler<T>* scaler)
 
 template <class T>
 void Stager<T>::stage(Rows rows, RowCopy<T>& padded_rows) {
-  padded_rows.take(all_, rows, true);
-  columns_.apply(padded_rows.columns(), padded_rows.n_stored());
+  padded_rows.take(all_, rows, columns_, true);
 }
 
 template <class T>
@@ -23,8 +22,7 @@ void Stager<T>::stage(Rows rows, CompactBatch<T>& batch) {
   local.restart();
   for (size_t c = 0; scaler_ && c < scaler_->centred_columns().size(); ++c)
     local.number(columns_.number(scaler_->centred_columns()[c]));
-  batch.rows.take(all_, rows, false);
-  columns_.apply(batch.rows.columns(), batch.rows.n_stored());
+  batch.rows.take(all_, rows, columns_, false);
   local.apply(batch.rows.columns(), batch.rows.n_stored());
   const size_t n_touched = local.size(), n_outputs = all_.features.n_outputs;
   const std::uint32_t* numbers = local.keys();

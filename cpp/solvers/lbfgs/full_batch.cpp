@@ -47,7 +47,7 @@ class FullLbfgs final : public DescentMethod {
     if (!suits_float(model_, options, state)) state.in_double = 1;
   }
 
-  const CorrectionPairs& pairs() const { return pairs_; }
+  CorrectionPairs& pairs() { return pairs_; }
 
   // Only a pass in double may declare convergence.
   Optimality test(const Objective& objective, double threshold) override {
@@ -142,8 +142,7 @@ class FullLbfgs final : public DescentMethod {
   }
 
   Vector<double> direction_from(const Vector<double>& steepest) {
-    Vector<double> direction(steepest.size());
-    add_multiple(-1, steepest, direction);
+    Vector<double> direction = scaled(-1, steepest);
     CorrectionPairs::Initial initial;
     if (!preconditioner_.is_identity())
       initial = [&](Vector<double>& vector) { preconditioner_.solve(vector); };
@@ -172,8 +171,7 @@ class FullLbfgs final : public DescentMethod {
     Point next;
     Vector<double> change, next_gradient;
     const auto try_step = [&](double length) {
-      change = Vector<double>(theta.size());
-      add_multiple(length, direction, change);
+      change = scaled(length, direction);
       // A weight that would cross zero stops there, and no longer counts in the slope.
       std::vector<size_t> stopped;
       if (l1_ > 0) {
@@ -224,7 +222,7 @@ class FullLbfgs final : public DescentMethod {
 Summary run_full_lbfgs(const Objective& objective, const LbfgsOptions& options, LbfgsState& state) {
   FullLbfgs method(objective, options, state);
   const Summary summary = drive(method, objective, options, state);
-  method.pairs().save(state);
+  method.pairs().move_into(state);
   return summary;
 }
 

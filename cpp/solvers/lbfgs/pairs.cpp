@@ -19,14 +19,21 @@ CorrectionPairs::CorrectionPairs(const LbfgsOptions& options, const LbfgsState& 
   }
 }
 
-void CorrectionPairs::save(LbfgsState& state) const {
+void CorrectionPairs::move_into(LbfgsState& state) {
   const size_t dimension = state.iterate.size();
-  state.argument_changes = Vector<double>(pairs_.size() * dimension);
-  state.gradient_changes = Vector<double>(pairs_.size() * dimension);
-  for (size_t i = 0; i < pairs_.size(); ++i) {
-    std::copy_n(pairs_[i].s.data(), dimension, state.argument_changes.data() + i * dimension);
-    std::copy_n(pairs_[i].y.data(), dimension, state.gradient_changes.data() + i * dimension);
-  }
+  state.argument_changes = unfilled<double>(pairs_.size() * dimension);
+  state.gradient_changes = unfilled<double>(pairs_.size() * dimension);
+  // Each matrix is a task of its own, so that no two threads wait for the same new page.
+  const auto copy = [&](size_t task) {
+    double* to = (task ? state.gradient_changes : state.argument_changes).data();
+    for (Pair& pair : pairs_) {
+      const Vector<double> change = std::move(task ? pair.y : pair.s);
+      to = std::copy(change.begin(), change.end(), to);
+    }
+  };
+  const ExecutionScope scope(pairs_.size() * dimension > 1 << 16 ? thread_limit() : 1);
+  parallel_for(2, copy);
+  clear();
 }
 
 void CorrectionPairs::add(Vector<double> s, Vector<double> y) {
@@ -67,7 +74,7 @@ Vector<double> CorrectionPairs::updated(Vector<double> hessian) const {
 void CorrectionPairs::apply_inverse_hessian(Vector<double>& vector, const Initial& initial) const {
   const auto update = [&](double factor, const Vector<double>& along, const Vector<double>& next) {
     if (vector.size() > 1 << 16) poll_interrupt();
-    return kernels().add_multiple_then_dot(factor, along.data(), vector.data(), next.data(), vector.size());
+    return add_multiple_then_dot(factor, along.data(), vector.data(), next.data(), vector.size());
   };
   const size_t count = pairs_.size();
   Vector<double> shares(count);
@@ -81,10 +88,10 @@ void CorrectionPairs::apply_inverse_hessian(Vector<double>& vector, const Initia
   if (initial) product = dot(pairs_[0].y, vector);
   if (scales_) {
     const Pair& newest = pairs_.back();
-    Vector<double> solved = initial ? newest.y : Vector<double>();
+    Vector<double> solved = initial ? copy_of(newest.y) : Vector<double>();
     if (initial) initial(solved);
     const double scale = newest.s_dot_y / (initial ? dot(newest.y, solved) : newest.y_dot_y);
-    for (double& entry : vector) entry *= scale;
+    for_each_entry(vector.size(), [scale, entries = vector.data()](size_t i) { entries[i] *= scale; });
     product *= scale;
   }
   for (size_t i = 0; i < count; ++i) {

@@ -14,7 +14,8 @@ class CorrectionPairs {
   using Initial = std::function<void(Vector<double>&)>;
 
   CorrectionPairs(const LbfgsOptions& options, const LbfgsState& state);
-  void save(LbfgsState& state) const;
+  // Frees each pair once it is copied, so that they are never held twice.
+  void move_into(LbfgsState& state);
 
   bool empty() const { return pairs_.empty(); }
   // Its norm, or 0 without a pair.

@@ -120,8 +120,7 @@ void Preconditioner::solve(Vector<double>& vector) {
   if (!has_hessian()) {
     // The inverse of I + offset offset', for each output.
     for (const size_t width = offset_.size(); x != vector.data() + d; x += width)
-      kernels.add_multiple(-offset_share_ * kernels.dot(offset_.data(), x, width), offset_.data(), nullptr, x,
-                           width);
+      add_multiple(-offset_share_ * dot(offset_.data(), x, width), offset_.data(), x, width);
     return;
   }
   if (factor_.empty()) factorise();

@@ -56,7 +56,7 @@ class StochasticLbfgs final : public Method {
     std::copy(state_.iterate.begin(), state_.iterate.end(), theta);
   }
 
-  const CorrectionPairs& pairs() const { return pairs_; }
+  CorrectionPairs& pairs() { return pairs_; }
 
  private:
   Outcome step(Rows batch) {
@@ -108,7 +108,7 @@ Summary run_stochastic_lbfgs(const Objective& objective, const LbfgsOptions& opt
   objective.require_hessian();
   StochasticLbfgs method(objective, options, state);
   const Summary summary = drive(method, objective, options, state);
-  method.pairs().save(state);
+  method.pairs().move_into(state);
   return summary;
 }
 

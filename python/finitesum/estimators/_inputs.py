@@ -28,7 +28,7 @@ def in_blocks(X: object) -> bool:
     return not (isinstance(X, np.ndarray) or sk.issparse(X))
 
 
-def features(estimator: object, X: Any, *, reset: bool) -> Any:
+def features(estimator: Any, X: Any, *, reset: bool) -> Any:
     """Return X as a float array or sparse matrix. Record its width and names if `reset`, else check them."""
     if is_lazy(X):
         raise TypeError(
@@ -45,6 +45,11 @@ def features(estimator: object, X: Any, *, reset: bool) -> Any:
             estimator=estimator,
             input_name="X",
         )
+    if is_native and not hasattr(estimator, "feature_names_in_"):
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        if getattr(estimator, "n_features_in_", None) == X.shape[1]:
+            return matrix
     sk.validate_data(estimator, X, reset=reset, skip_check_array=True)
     return matrix
 

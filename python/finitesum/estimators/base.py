@@ -1,7 +1,8 @@
 """What all estimators share: the objective of their data, and the margins of their model."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial, wraps
+from functools import cache, partial, wraps
+from inspect import signature
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -24,10 +25,16 @@ POSITIVE = sk.Interval(Real, 0, None, closed="neither")
 FRACTION = sk.Interval(Real, 0, 1, closed="both")
 COUNT = sk.Interval(Integral, 1, None, closed="left")
 CLASS_WEIGHT = [dict, sk.StrOptions({"balanced"}), None]
+_UNSET = object()
 
 
 class ConvergenceWarning(result.ConvergenceWarning, sk.ConvergenceWarning):  # type: ignore[misc]
     """A fit ended at `max_iter`. Filters for finitesum's warning and for scikit-learn's both catch it."""
+
+
+@cache
+def _defaults(kind: type) -> dict[str, object]:
+    return {name: parameter.default for name, parameter in signature(kind).parameters.items()}
 
 
 class LinearModel(sk.BaseEstimator):  # type: ignore[misc]
@@ -43,8 +50,10 @@ class LinearModel(sk.BaseEstimator):  # type: ignore[misc]
     intercept_: Any
 
     def _validate_params(self) -> None:
-        # The inherited method spends most of its time on inspecting the signature of __init__.
-        sk.validate_parameter_constraints(self._parameter_constraints, vars(self), type(self).__name__)
+        # The inherited method inspects __init__ and checks its defaults, which takes as long as a small fit.
+        defaults = _defaults(type(self))
+        given = {name: value for name, value in vars(self).items() if value is not defaults.get(name, _UNSET)}
+        sk.validate_parameter_constraints(self._parameter_constraints, given, type(self).__name__)
 
     def _objectives(
         self,

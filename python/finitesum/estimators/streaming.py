@@ -25,6 +25,17 @@ from finitesum.result import Result
 from finitesum.solvers import AdaGrad
 
 
+class _Pass(AdaGrad):
+    """Resumes the estimator's own runs unchecked: on wide data, a check costs more than a chunk's steps."""
+
+    def _origin(self, objective: Any, start: Any, state: Any, resume: Result | None) -> tuple[Any, Any]:
+        if resume is None:
+            return None, {}
+        return resume.minimum, {
+            name: value for name, value in vars(resume.state).items() if value is not None
+        }
+
+
 class StreamingModel(LinearModel):
     """A linear model that AdaGrad trains. It minimises the weighted mean loss plus the penalty.
 
@@ -158,7 +169,7 @@ class StreamingModel(LinearModel):
         # Batches are as even as can be, and the first rows fill the last one.
         n_batches = -(-len(rows) // self.batch_size)
         batches = np.concatenate([rows, rows[: -len(rows) % n_batches]]).reshape(n_batches, -1)
-        return AdaGrad(learning_rate=self.learning_rate, batch_indices=batches, accuracy_threshold=0)
+        return _Pass(learning_rate=self.learning_rate, batch_indices=batches, accuracy_threshold=0)
 
     def _has_levelled(self, losses: list[float]) -> bool:
         earlier, recent = losses[: -self.n_iter_no_change], losses[-self.n_iter_no_change :]
