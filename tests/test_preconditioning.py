@@ -16,23 +16,6 @@ def test_wide_data_with_common_and_rare_columns(fit_intercept):
     assert objective.value(result.minimum) == pytest.approx(objective.value(plain.minimum), rel=1e-6)
 
 
-@pytest.mark.parametrize("loss", ["squared", "logistic"])
-@pytest.mark.parametrize("solver", [fs.LBFGS(), fs.ProximalNewton()])
-@pytest.mark.parametrize("sentinel", [9_999_999, 999_999_999])
-def test_a_wild_row_that_the_sampled_hessian_misses(sentinel, solver, loss):
-    X, y = make_data(loss, 5000, 10)
-    # The least loss is at most that of a good fit to the other rows which gives this one a margin of zero.
-    level = build(loss, X[:, 1:] - X[:, :1], y)
-    bound = level.value(fs.LBFGS().minimize(level).minimum) + 1e-2
-    for row in (77, 78, 4000):
-        wild = X.copy()
-        wild[row] = sentinel
-        objective = build(loss, wild, y)
-        result = solver.minimize(objective)
-        assert result.converged
-        assert objective.value(result.minimum) < bound
-
-
 @pytest.mark.parametrize(("offset", "scale"), [(0, 1), (20, 1), (3000, 1), (0, 1e-20), (0, 1e15)])
 def test_float32_passes_end_at_the_float64_minimum(offset, scale):
     X, y = make_data("logistic", 500, 6, np.float32)

@@ -16,12 +16,14 @@ from problems import (
     SOLVERS,
     assert_close,
     assert_identical,
+    build,
     each_solver,
     each_target_kind_in_one_dtype,
     fixed_steps,
     make_data,
     make_objective,
     make_sparse_and_dense,
+    make_sparse_data,
     penalties_for,
 )
 
@@ -57,6 +59,23 @@ def test_sparse_rows_may_be_made_ready_by_another_thread(solver, batch_size, los
     for n_threads in (2, 7):
         assert_identical(solve(sparse, resume=first, n_threads=n_threads), serial)
     assert_close(serial.minimum, solve(dense, resume=first).minimum)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "softmax"])
+@pytest.mark.parametrize("solver", ["adagrad", "auto", "saga", "lbfgs", "newton"])
+def test_long_vectors_are_shared_without_changing_the_result(solver, loss):
+    narrow, y = make_sparse_data(loss, n=2000, p=10_000, per_row=40)
+    wide = scipy.sparse.hstack([narrow, scipy.sparse.csr_array((2000, 1_090_001))], format="csr")
+    solve = fixed_steps(1000 if solver == "saga" else 3, solver, accuracy_threshold=1e-9).minimize
+
+    def resumed_run(X, n_threads):
+        objective = build(loss, X, y, l2=1e-3, l1=1e-5 * (solver != "lbfgs"))
+        result = solve(objective, resume=solve(objective, n_threads=n_threads), n_threads=n_threads)
+        return result, objective.value(result.minimum)
+
+    (serial, value), (shared, _) = resumed_run(wide, 1), resumed_run(wide, 3)
+    assert_identical(shared, serial)
+    assert value == pytest.approx(resumed_run(narrow, 1)[1], rel=1e-6)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")

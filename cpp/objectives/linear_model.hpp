@@ -99,6 +99,8 @@ class LinearModel : public Objective {
   virtual DataMoments measure() const = 0;
   // The largest weighted squared norm of a row, with its 1 for the intercept.
   virtual double largest_row() const = 0;
+  // See wild_cells.hpp. It needs the rows at hand.
+  virtual double hidden_descent(const Vector<double>&, Constraints, double) const { return 0; }
 
   void make_feasible(Constraints constraints, Vector<double>& theta) const {
     if (constraints.positive) for_each_weight([&](size_t i) { theta[i] = theta[i] > 0 ? theta[i] : 0; });

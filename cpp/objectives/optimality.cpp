@@ -172,6 +172,7 @@ Optimality judge(const LinearModel& model, const Point& point, double threshold,
     if (model.loss().couples_outputs())
       estimate = std::max(estimate, find_common_shifts(model, point.theta, constraints).gain);
     gap = std::min(gap, estimate);
+    if (gap <= allowed) gap = std::max(gap, model.hidden_descent(point.theta, constraints, allowed));
     result.met = gap <= allowed;
     if (!result.met) result.residual = std::max(result.residual, 10 * gap / scale);
   }

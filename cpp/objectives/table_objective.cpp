@@ -7,6 +7,7 @@
 #include "objectives/moments.hpp"
 #include "objectives/targets.hpp"
 #include "objectives/term_sums.hpp"
+#include "objectives/wild_cells.hpp"
 #include "support/errors.hpp"
 #include "tables/checks.hpp"
 
@@ -142,6 +143,12 @@ double TableObjective<T>::largest_row() const {
 template <class T>
 DataMoments TableObjective<T>::measure() const {
   return {column_moments(terms_.features.table, terms_.weights), target_moments(terms_)};
+}
+
+template <class T>
+double TableObjective<T>::hidden_descent(const Vector<double>& theta, Constraints constraints,
+                                         double allowed) const {
+  return finitesum::hidden_descent(*this, terms_, theta, constraints, allowed);
 }
 
 template <class T>

@@ -31,6 +31,7 @@ class TableObjective final : public LinearModel {
   Costs costs() const override;
   DataMoments measure() const override;
   double largest_row() const override;
+  double hidden_descent(const Vector<double>& theta, Constraints constraints, double allowed) const override;
   void blame_data() const override;
 
  private:
