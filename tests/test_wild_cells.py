@@ -93,3 +93,36 @@ def test_ones_among_rounded_zeros_are_not_wild(solver):
     assert result.converged
     least = objective.value(solver.minimize(objective).minimum)
     assert objective.value(result.minimum) == pytest.approx(least, rel=1e-5)
+
+
+@each_newton_like
+def test_a_descent_that_barely_outweighs_l1_is_found(solver):
+    X, y, row, _ = with_wild_cell(1e20, agrees=True)
+    tame = np.delete(X, row, axis=0), np.delete(y, row)
+    slope = abs(fs.LogisticLoss(*tame).gradient(np.zeros(5))[1])
+    with refused(f"X[{row}, 0]", error=ValueError):
+        solver.minimize(fs.LogisticLoss(X, y, l1=0.7 * slope))
+
+
+@each_storage
+def test_a_wild_cell_in_a_column_too_rare_for_a_sample_is_found(storage):
+    X, y = make_data("logistic", 40_000, 3)
+    X = np.column_stack([X, np.zeros(len(y))])
+    rows = np.flatnonzero(y > 0)[1000:1030]
+    X[rows, 3] = 1
+    X[rows[0], 3] = 1e20
+    with refused(f"X[{rows[0]}, 3]", error=ValueError):
+        fs.LBFGS().minimize(fs.LogisticLoss(storage(X), y, l2=1e-5))
+
+
+@each_newton_like
+def test_columns_that_are_wild_in_the_same_rows_but_not_parallel_hide_nothing(solver):
+    rng = np.random.default_rng(0)
+    X, is_missing = rng.normal(size=(2000, 2)), np.arange(2000) < 600
+    y = np.where(is_missing, 0, X[:, 1]) + rng.normal(size=2000)
+    X[is_missing] = np.column_stack([np.full(600, 1e36), 1e12 * rng.random(600)])
+    design = np.column_stack([np.ones(2000), X / X.max(axis=0)])
+    objective = fs.MeanSquaredError(X, y)
+    result = solver.minimize(objective)
+    assert result.converged
+    assert objective.value(result.minimum) == pytest.approx(np.linalg.lstsq(design, y)[1][0] / 4000, rel=1e-6)

@@ -33,6 +33,10 @@ PYBIND11_MODULE(_core, module) {
   module.def("instruction_set", [] { return kernels().instruction_set; });
   module.def("instruction_sets", instruction_sets);
   module.def("thread_limit", thread_limit);
+  module.def("with_thread_limit", [](size_t n_threads, const py::function& work) {
+    const ExecutionScope scope(n_threads);
+    return work();
+  });
   module.def("has_openmp", has_openmp);
   module.attr("compiler") = FINITESUM_COMPILER;
 

@@ -1,53 +1,17 @@
 #include "objectives/wild_cells.hpp"
 
 #include "kernels/vectors.hpp"
+#include "objectives/wild_columns.hpp"
 #include "support/errors.hpp"
 
 namespace finitesum {
 namespace {
 
-struct WildColumn {
-  size_t number;
-  double limit;                  // cells of a greater size are wild
-  double centre = 0, scale = 0;  // of the rows without any
-};
-
-// The few columns whose spread most exceeds their typical cell, the geometric mean of the small ones in a
-// sample.
-template <class T>
-std::vector<WildColumn> suspects(const Table<T>& table, const Vector<double>& spread) {
-  constexpr size_t most_columns = 16, sampled_cells = 8192;
-  // Below this, a cell among tiny ones is more likely an honest value among rounded zeros.
-  constexpr double least_wild = 10;
-  const size_t n = table.n_rows, for_cells = sampled_cells * n / (table.n_stored() + 1),
-               n_sampled = std::min(n, std::max({size_t{8}, n / 128, for_cells}));
-  const auto for_each_sampled = [&](auto&& body) {
-    for (size_t i = 0; i < n_sampled; ++i) table.for_each_in_row(task_begin(n, i, n_sampled), body);
-  };
-  // Logarithms are slow, so they are taken only of columns in which over a tenth of the cells are small.
-  Vector<float> votes(table.n_columns);
-  for_each_sampled([&](size_t j, T x) { votes[j] += x == 0 ? 0 : std::abs(x) < 1e-3 * spread[j] ? 9 : -1; });
-  std::vector<WildColumn> columns;
-  if (std::none_of(votes.begin(), votes.end(), [](float vote) { return vote > 0; })) return columns;
-  Vector<double> counts(table.n_columns), logarithms(table.n_columns);
-  for_each_sampled([&](size_t j, T x) {
-    if (votes[j] > 0 && x != 0 && std::abs(x) < 1e-3 * spread[j])
-      ++counts[j], logarithms[j] += std::log(std::abs(x));
-  });
-  for (size_t j = 0; j < table.n_columns; ++j) {
-    if (counts[j] == 0) continue;
-    const double limit = std::max(1e4 * std::exp(logarithms[j] / counts[j]), least_wild);
-    // No cell is larger than about this, and one near the limit hides nothing.
-    if (spread[j] * std::sqrt(n) > 30 * limit) columns.push_back({j, limit});
-  }
-  std::stable_sort(columns.begin(), columns.end(), [&](const WildColumn& a, const WildColumn& b) {
-    return a.limit / spread[a.number] < b.limit / spread[b.number];
-  });
-  columns.resize(std::min(columns.size(), most_columns));
-  return columns;
-}
-
 bool is_smaller(double a, double b) { return std::abs(a) < std::abs(b); }
+
+size_t largest_of(const Vector<double>& values) {
+  return size_t(std::max_element(values.begin(), values.end(), is_smaller) - values.begin());
+}
 
 // Removes from a vector its parts along orthonormal ones.
 void project_off(const std::vector<Vector<double>>& basis, Vector<double>& vector) {
@@ -83,19 +47,18 @@ class Probe {
     const size_t m = columns_.size();
     for (size_t k = 0; !basis_.empty() && k < model_.n_outputs(); ++k) {
       // Columns that are wild in the same rows can move together and leave those rows' margins as they are.
-      const Vector<double> all_slopes = slopes(k);
-      Vector<double> free_slopes = all_slopes;
-      project_off(basis_, free_slopes);
-      const Move joint = step_down(k, scaled(1 / static_cast<double>(m), free_slopes), all_slopes);
+      const Vector<double> all_slopes = slopes(k), all_steps = steps(k, all_slopes);
+      Vector<double> free_steps = scaled(1 / static_cast<double>(m), all_steps);
+      project_off(basis_, free_steps);
+      const Move joint = step_down(k, free_steps, all_slopes);
       if (basis_.size() < m && joint.gain > allowed) {
-        const auto steepest = std::max_element(free_slopes.begin(), free_slopes.end(), is_smaller);
-        refuse_if_hopeless(size_t(steepest - free_slopes.begin()));
+        refuse_if_hopeless(largest_of(free_steps));
         return joint.gain;
       }
       // A column can move alone if that lets the loss of its wild rows die away.
       for (size_t c = 0; c < m; ++c) {
         Vector<double> alone(m);
-        alone[c] = all_slopes[c];
+        alone[c] = all_steps[c];
         Move move = step_down(k, alone, all_slopes);
         if (move.gain > allowed) move.gain += wild_loss(theta_) - wild_loss(move.theta);
         if (!(move.gain > allowed)) continue;
@@ -160,22 +123,40 @@ class Probe {
     }
   }
 
+  // By elimination, which unlike projection keeps a row's tame cells exact beside its wild ones.
   void extend_basis(size_t row) {
     Vector<double> cells;
     read_row(row, cells);
-    double largest = 0;
-    for (size_t c = 0; c < cells.size(); ++c)
-      largest = std::max(largest, std::abs(cells[c] = (cells[c] - columns_[c].centre) / columns_[c].scale));
-    cells = scaled(1 / largest, cells);
+    for (size_t c = 0; c < cells.size(); ++c) cells[c] = (cells[c] - columns_[c].centre) / columns_[c].scale;
+    for (const auto& [pivot, earlier] : echelon_) {
+      const double multiple = cells[pivot];
+      for (size_t c = 0; c < cells.size(); ++c) {
+        const double taken = multiple * earlier[c], left = cells[c] - taken;
+        cells[c] = std::abs(left) > 1e-13 * std::abs(taken) ? left : 0;
+      }
+    }
+    const size_t pivot = largest_of(cells);
+    if (cells[pivot] == 0) return;
+    cells = scaled(1 / cells[pivot], cells);
+    echelon_.emplace_back(pivot, cells);
     project_off(basis_, cells);
-    project_off(basis_, cells);  // for what rounding left
-    if (const double size = norm(cells); size > 1e-9) basis_.push_back(scaled(1 / size, cells));
+    basis_.push_back(scaled(1 / norm(cells), cells));
   }
 
   Vector<double> slopes(size_t output) const {
     const double* by = &gradient_[output * (model_.n_columns() + 1)];
     return tabulate(columns_.size(), [&](size_t c) {
       return (by[columns_[c].number + 1] - columns_[c].centre * by[0]) / columns_[c].scale;
+    });
+  }
+
+  // What a proximal gradient step would take off each column alone.
+  Vector<double> steps(size_t output, const Vector<double>& all_slopes) const {
+    return tabulate(columns_.size(), [&](size_t c) {
+      const WildColumn& column = columns_[c];
+      const double from = theta_[output * (model_.n_columns() + 1) + column.number + 1] * column.scale,
+                   to = soft_threshold(from - all_slopes[c], model_.options().l1 / column.scale);
+      return from - (constraints_.positive ? std::max(to, 0.0) : to);
     });
   }
 
@@ -224,8 +205,10 @@ class Probe {
   Constraints constraints_;
   Vector<char> place_of_;  // among the suspects, from 1
   Vector<Index> tame_, wild_;
-  std::vector<Vector<double>> basis_;  // of the wild rows
-  Vector<double> gradient_;            // of the tame rows' share of F
+  // Both span the wild rows. The first has a pivot for each vector, and the second is orthonormal.
+  std::vector<std::pair<size_t, Vector<double>>> echelon_;
+  std::vector<Vector<double>> basis_;
+  Vector<double> gradient_;  // of the tame rows' share of F
 };
 
 }  // namespace
@@ -233,7 +216,7 @@ class Probe {
 template <class T>
 double hidden_descent(const LinearModel& model, const Terms<T>& terms, const Vector<double>& theta,
                       Constraints constraints, double allowed) {
-  std::vector<WildColumn> columns = suspects(terms.features.table, model.units().spread);
+  std::vector<WildColumn> columns = find_wild_columns(terms.features.table, model.units().spread);
   if (columns.empty()) return 0;
   return Probe<T>(model, terms, std::move(columns), theta, constraints).find_descent(allowed);
 }

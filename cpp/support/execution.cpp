@@ -39,7 +39,7 @@ Team& team() {
 }  // namespace
 
 ExecutionScope::ExecutionScope(size_t n_threads, std::function<void()> check_interrupt)
-    : n_threads_(n_threads),
+    : n_threads_(n_threads == 0 && current_scope ? current_scope->n_threads_ : n_threads),
       check_interrupt_(std::move(check_interrupt)),
       next_check_(Clock::now() + interrupt_interval),
       outer_(std::exchange(current_scope, this)) {}

@@ -14,7 +14,7 @@ struct Interrupted {};
 // Sets how the calling thread runs the library's work, for as long as it lives.
 class ExecutionScope {
  public:
-  // With n_threads 0, OpenMP's current limit applies.
+  // With n_threads 0, the enclosing scope's limit applies, or else OpenMP's current one.
   explicit ExecutionScope(size_t n_threads = 0, std::function<void()> check_interrupt = {});
   ~ExecutionScope();
   ExecutionScope(const ExecutionScope&) = delete;

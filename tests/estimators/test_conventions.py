@@ -1,9 +1,11 @@
 """All five estimators behave as scikit-learn expects, on every kind of input."""
 
+import os
 import pickle
 import subprocess
 import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -176,3 +178,18 @@ def test_missing_scikit_learn_names_the_extra():
     script = "import sys; sys.modules['sklearn'] = None; import finitesum.estimators"
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "finitesum[sklearn]" in run.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+@pytest.mark.parametrize("kind", [LogisticRegression, AdaGradClassifier])
+def test_one_job_starts_no_thread(kind):
+    X = sparse.random_array((5000, 40_000), density=1e-3, format="csr", rng=0)
+    model = kind(n_jobs=1, tol=0.1)
+
+    def threads_started():
+        before = set(os.listdir("/proc/self/task"))
+        model.fit(X, np.arange(5000) % 2)
+        return set(os.listdir("/proc/self/task")) - before
+
+    with ThreadPoolExecutor(1) as pool:  # a new thread has no helpers yet
+        assert not pool.submit(threads_started).result()

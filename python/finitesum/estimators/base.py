@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial, wraps
 from inspect import signature
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
-from finitesum import result
+from finitesum import _core, result
 from finitesum._arrays import Array, FloatType
 from finitesum.estimators import _inputs
 from finitesum.estimators import _sklearn as sk
@@ -19,6 +19,7 @@ from finitesum.tables import NumericTable
 
 Loss = Callable[..., LinearObjective]
 Constraints = dict[str, list[Any]]
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 NON_NEGATIVE = sk.Interval(Real, 0, None, closed="left")
 POSITIVE = sk.Interval(Real, 0, None, closed="neither")
@@ -33,8 +34,10 @@ class ConvergenceWarning(result.ConvergenceWarning, sk.ConvergenceWarning):  # t
 
 
 @cache
-def _defaults(kind: type) -> dict[str, object]:
-    return {name: parameter.default for name, parameter in signature(kind).parameters.items()}
+def _sound_defaults(init: Callable[..., None]) -> dict[str, object]:
+    """Those of a user's subclass may be anything."""
+    parameters = signature(init).parameters if init.__module__.startswith("finitesum.") else {}
+    return {name: parameter.default for name, parameter in parameters.items()}
 
 
 class LinearModel(sk.BaseEstimator):  # type: ignore[misc]
@@ -51,7 +54,7 @@ class LinearModel(sk.BaseEstimator):  # type: ignore[misc]
 
     def _validate_params(self) -> None:
         # The inherited method inspects __init__ and checks its defaults, which takes as long as a small fit.
-        defaults = _defaults(type(self))
+        defaults = _sound_defaults(type(self).__init__)
         given = {name: value for name, value in vars(self).items() if value is not defaults.get(name, _UNSET)}
         sk.validate_parameter_constraints(self._parameter_constraints, given, type(self).__name__)
 
@@ -108,9 +111,6 @@ class LinearModel(sk.BaseEstimator):  # type: ignore[misc]
             return int(self.random_state)
         return int(sk.check_random_state(self.random_state).randint(2**31))
 
-    def _n_threads(self) -> int | None:
-        return None if self.n_jobs is None else int(sk.effective_n_jobs(self.n_jobs))
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")
 
@@ -118,6 +118,17 @@ class LinearModel(sk.BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def within_n_jobs(method: _Method) -> _Method:
+    """Hold all of a method's native work to the estimator's `n_jobs` threads."""
+
+    @wraps(method)
+    def limited(self: LinearModel, *arguments: Any, **options: Any) -> Any:
+        limit = 0 if self.n_jobs is None else int(sk.effective_n_jobs(self.n_jobs))
+        return _core.with_thread_limit(limit, partial(method, self, *arguments, **options))
+
+    return cast(_Method, limited)
 
 
 def _lazy_on_dask(method: Callable[[Any, Any], Array]) -> Callable[[Any, Any], Any]:

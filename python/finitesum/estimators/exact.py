@@ -12,7 +12,13 @@ import numpy as np
 from finitesum._arrays import Array
 from finitesum.estimators import _inputs
 from finitesum.estimators import _sklearn as sk
-from finitesum.estimators.base import NON_NEGATIVE, Constraints, ConvergenceWarning, LinearModel
+from finitesum.estimators.base import (
+    NON_NEGATIVE,
+    Constraints,
+    ConvergenceWarning,
+    LinearModel,
+    within_n_jobs,
+)
 from finitesum.objectives.linear import LinearObjective
 from finitesum.result import Result
 from finitesum.solvers import LBFGS, SAGA, SGD, AdaGrad, CoordinateDescent, ProximalNewton, Solver
@@ -88,6 +94,7 @@ class ExactModel(LinearModel):
         intercept = getattr(self, "intercept_", 0) if self.fit_intercept else 0
         return np.column_stack([np.broadcast_to(intercept, n_outputs), coef])
 
+    @within_n_jobs
     def _solve(
         self,
         solver: Solver,
@@ -97,17 +104,14 @@ class ExactModel(LinearModel):
     ) -> tuple[list[Result], list[int]]:
         """Minimise each objective from its row of `starts`. Return the results and their `n_iter_`."""
         results, counts = [], []
-        n_threads = self._n_threads()
         for row, objective in enumerate(objectives):
             start = None if starts is None else starts[row]
-            result = solver.minimize(objective, start, progress=progress, n_threads=n_threads)
+            result = solver.minimize(objective, start, progress=progress)
             counts.append(-(-result.n_iterations // _steps_per_iteration(type(solver), objective.n_terms)))
             if not result.converged:
                 # Tests follow a schedule, so the last one may be of an earlier point.
                 due = replace(result.state, next_test=result.state.iteration)
-                result = replace(solver, n_iterations=0).minimize(
-                    objective, result.minimum, state=due, n_threads=n_threads
-                )
+                result = replace(solver, n_iterations=0).minimize(objective, result.minimum, state=due)
             results.append(result)
         self._set_coefficients([result.minimum for result in results])
         self.optimality_ = max(np.inf if result.residual is None else result.residual for result in results)
@@ -119,7 +123,7 @@ class ExactModel(LinearModel):
                 f"{type(self).__name__} did not converge in {max(counts)} iterations: "
                 f"optimality_ is {self.optimality_:.2g}, and tol is {self.tol:g}. Try {advice}.",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
         return results, counts
 

@@ -19,6 +19,7 @@ from finitesum.estimators.base import (
     ConvergenceWarning,
     LinearModel,
     Loss,
+    within_n_jobs,
 )
 from finitesum.objectives.linear import LinearObjective
 from finitesum.result import Result
@@ -76,6 +77,7 @@ class StreamingModel(LinearModel):
     _stream_seed: int
     loss_curve_: list[float]
 
+    @within_n_jobs
     def _fit(
         self, loss: Loss, X: Any, targets: Sequence[Array], weights: Array | None, strata: Array | None = None
     ) -> None:
@@ -108,10 +110,11 @@ class StreamingModel(LinearModel):
         else:
             if self.tol is not None:
                 message = f"{type(self).__name__} was still improving after max_iter={self.max_iter} passes"
-                warnings.warn(message, ConvergenceWarning, stacklevel=3)
+                warnings.warn(message, ConvergenceWarning, stacklevel=4)
         self._keep(kept, seed, losses, watched if judges else None)
         self._set_coefficients([run.minimum for run in kept])
 
+    @within_n_jobs
     def _partial_fit(
         self, loss: Loss, X: Any, targets: Sequence[Array], weights: Array | None, n_outputs: int
     ) -> None:
@@ -146,7 +149,7 @@ class StreamingModel(LinearModel):
         """Go on from `runs` with a step on each batch of `rows`, or with None for a round over blocks."""
         solver = self._round(seed) if rows is None else self._steps(rows, runs, seed)
         return [
-            solver.minimize(objective, resume=runs[place] if runs else None, n_threads=self._n_threads())
+            solver.minimize(objective, resume=runs[place] if runs else None)
             for place, objective in enumerate(objectives)
         ]
 
