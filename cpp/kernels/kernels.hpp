@@ -61,7 +61,8 @@ FINITESUM_INLINE constexpr size_t gram_stride(size_t width) {
 
 template <class T, class C>
 struct GramKernels {
-  void (*centred_copy)(const T* x, const double* centre, size_t count, C* out);
+  // Copies rows less a padded centre, each followed by the constant, to gram_stride apart.
+  void (*centred_copy)(const Features<T>&, Block, const C* centre, C* out);
   // Adds factors[i] * rows[i] rows[i]' to the lower triangle of a square of gram_stride, for up to max_block
   // rows that lie gram_stride apart. The square is stored in panels of `panel` columns, each row after row.
   void (*add_gram)(const C* rows, const C* factors, size_t count, size_t width, C* gram);

@@ -76,24 +76,24 @@ Vector<double> assemble(const Pairs& pairs, size_t n_outputs, size_t width, Entr
 template <class T, class C>
 Vector<double> dense_hessian(const Terms<T>& terms, const double* theta, Rows batch, const Pairs& pairs,
                              const double* centre) {
-  const Table<T>& table = terms.features.table;
-  const size_t p = table.n_columns, width = p + 1, stride = gram_stride<C>(width), size = stride * stride;
+  const size_t p = terms.features.table.n_columns, width = p + 1, stride = gram_stride<C>(width),
+               size = stride * stride;
+  Vector<C> centres(stride);
+  if (centre) std::copy_n(centre, p, centres.begin());
 
   const auto& gram = kernels().get<GramKernels<T, C>>();
   const Vector<double> sums = sum_pairs<T, C>(
       terms, theta, batch, pairs, size, width * width / 8, max_block * stride,
       [&](Block block, const C* factors, C* rows, C* sum) {
-        for (size_t i = 0; i < block.count; ++i) {
-          rows[i * stride] = terms.features.constant;
-          gram.centred_copy(table.values + block[i] * p, centre, p, rows + i * stride + 1);
-        }
+        gram.centred_copy(terms.features, block, centres.data(), rows);
         for (size_t pair = 0; pair < pairs.size(); ++pair) {
           gram.add_gram(rows, factors + pair * max_block, block.count, width, sum + pair * size);
         }
       });
   return assemble(pairs, terms.features.n_outputs, width, [&](size_t pair, size_t a, size_t b) {
-    const size_t within = b & (gram.panel - 1);
-    return sums[pair * size + (b - within) * stride + a * gram.panel + within];
+    // In the sums, the constant comes last.
+    const size_t row = b ? a - 1 : p, column = b ? b - 1 : a ? a - 1 : p, within = column & (gram.panel - 1);
+    return sums[pair * size + (column - within) * stride + row * gram.panel + within];
   });
 }
 

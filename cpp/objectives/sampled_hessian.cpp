@@ -8,6 +8,9 @@ size_t hessian_sample_size(const LinearModel& model, double n_doublings) {
   // With 30 rows a column, a step leaves about a thirtieth of the gap. Up to ten times more are taken while
   // they cost little.
   const Costs costs = model.costs();
+  // A quadratic's whole Hessian ends the run in one step, which saves more than two passes.
+  const bool is_cheap = static_cast<double>(model.n_terms()) * costs.hessian_row < 2 * costs.pass;
+  if (is_cheap && model.loss().smoothness == Smoothness::quadratic) return model.n_terms();
   const auto width = static_cast<double>(model.n_columns() + 1);
   const double first = std::clamp(costs.pass / costs.hessian_row / 2, 30 * width, 300 * width);
   const double size = first * std::exp2(n_doublings);

@@ -39,8 +39,11 @@ bool search_line(double value, double slope, double step, double noise, Acceptan
     const bool decreased = std::isfinite(trial.slope) && trial.linear_change < 0 &&
                            (level ? trial.slope < -flat_enough * slope
                                   : trial.value <= value + enough_decrease * trial.linear_change);
-    if (decreased && (acceptance == Acceptance::decrease || std::abs(trial.slope) <= -flat_enough * slope))
-      return true;
+    // A step cut back from a wall, such as a wild row makes, may be far shorter than it need be.
+    const bool is_long_enough = acceptance == Acceptance::wolfe
+                                    ? std::abs(trial.slope) <= -flat_enough * slope
+                                    : n_trials == 0 || trial.slope >= flat_enough * slope;
+    if (decreased && is_long_enough) return true;
     (decreased && trial.slope < 0 ? low : high) = {step, trial.value, trial.slope};
     if (high.step == 0) {
       step *= std::clamp(slope / std::min(slope - trial.slope, slope * 1e-3), 2.0, 1e3);

@@ -13,7 +13,7 @@ struct Trial {
 
 enum class Acceptance {
   wolfe,     // enough decrease, and a flatter slope; the step may grow
-  decrease,  // enough decrease
+  decrease,  // enough decrease; a step that had to be cut must also reach a less steep fall
 };
 
 // Of values that are summed in double.

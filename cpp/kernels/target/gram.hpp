@@ -2,16 +2,20 @@
 #pragma once
 
 #include "kernels/kernels.hpp"
-#include "kernels/target/simd.hpp"
+#include "kernels/target/dense_row.hpp"
 
 namespace finitesum::FINITESUM_TARGET {
 
 template <class T, class C>
-void centred_copy(const T* __restrict x, const double* __restrict centre, size_t count, C* __restrict out) {
-  if (centre) {
-    for (size_t j = 0; j < count; ++j) out[j] = static_cast<C>(x[j] - centre[j]);
-  } else {
-    for (size_t j = 0; j < count; ++j) out[j] = x[j];
+void centred_copy(const Features<T>& features, Block rows, const C* __restrict centre, C* __restrict out) {
+  const RowReader<T, C> reader(features.table.n_columns, features.constant);
+  const size_t stride = gram_stride<C>(features.table.n_columns + 1);
+  for (size_t i = 0; i < rows.count; ++i, out += stride) {
+    const T *row = dense_row(features.table, rows[i]),
+            *upcoming[] = {dense_row(features.table, rows.upcoming(i))};
+    reader.for_each_vector(fetching(upcoming), [&](size_t column, auto read) FINITESUM_LAMBDA {
+      store(out + column, read(row) - load(centre + column));
+    });
   }
 }
 

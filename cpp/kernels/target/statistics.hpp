@@ -27,13 +27,35 @@ FINITESUM_INLINE void for_each_spread_tile(const Table<T>& table, const T* weigh
   }
 }
 
+// For a single column, whose vectors go along the rows.
+template <class T>
+void add_sums_along(const T* cells, const T* weights, size_t count, const ColumnSums& sums) {
+  const auto total = [&](auto&& term) FINITESUM_LAMBDA {
+    return sum_over(count, [&](auto read, auto) FINITESUM_LAMBDA {
+      using V = decltype(read(cells));
+      return term(read(cells), read(cells) - V(*sums.origin), weights ? read(weights) : V(1));
+    });
+  };
+  *sums.signed_sum +=
+      total([](auto, auto distance, auto weight) FINITESUM_LAMBDA { return weight * distance; });
+  *sums.absolute_sum +=
+      total([](auto, auto distance, auto weight) FINITESUM_LAMBDA { return xsimd::abs(weight * distance); });
+  *sums.square_sum +=
+      total([](auto, auto distance, auto weight) FINITESUM_LAMBDA { return weight * distance * distance; });
+  *sums.nonzero_weight += total([](auto x, auto, auto weight)
+                                    FINITESUM_LAMBDA { return choose(x == 0.0, decltype(x)(0), weight); });
+}
+
 template <class T>
 void add_column_sums(const Table<T>& table, const T* weights, size_t first, size_t last,
                      const ColumnSums& sums) {
+  if (table.n_columns == 1)
+    return add_sums_along(table.values + first, weights ? weights + first : nullptr, last - first, sums);
   const RowReader<T, double> reader(table.n_columns, 0);
   for_each_spread_tile(
       table, weights, first, last, [&](auto& tile, auto& upcoming, auto& weight) FINITESUM_LAMBDA {
         reader.for_each_vector(fetching(upcoming), [&, sums](size_t column, auto read) FINITESUM_LAMBDA {
+          if (column == table.n_columns) return;
           const Vec<double> origin = load(sums.origin + column);
           Vec<double> signed_sum = load(sums.signed_sum + column),
                       absolute_sum = load(sums.absolute_sum + column),
