@@ -227,6 +227,14 @@ def test_a_shift_of_the_columns_only_moves_the_intercept(solver, loss, storage):
     np.testing.assert_allclose(shifted.minimum[1:], plain.minimum[1:], atol=1e-4)
 
 
+@each_full_batch_solver
+@pytest.mark.parametrize("penalty", [{"l2": 0.05}, {"l1": 0.003}])
+def test_rounding_along_what_softmax_ignores_stalls_no_run(solver, penalty):
+    for rng in map(np.random.default_rng, range(150)):  # it strikes a few problems in a hundred
+        objective = fs.CrossEntropyLoss(rng.normal(size=(200, 6)), rng.integers(3, size=200), **penalty)
+        assert make_solver(solver, accuracy_threshold=1e-13).minimize(objective).converged
+
+
 @each_subgradient_solver
 @each_dtype
 @pytest.mark.parametrize("weights", [None, np.arange(200) % 4 + 1], ids=["even", "weighted"])

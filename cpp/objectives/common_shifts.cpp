@@ -60,4 +60,14 @@ CommonShifts find_common_shifts(const LinearModel& model, const Vector<double>& 
   return shifts;
 }
 
+void remove_flat_shifts(const LinearModel& model, Vector<double>& direction) {
+  const size_t width = model.n_columns() + 1, n_flat = model.options().l2 > 0 ? 1 : width;
+  for (size_t j = 0; j < n_flat; ++j) {
+    double sum = 0;
+    for (size_t i = j; i < direction.size(); i += width) sum += direction[i];
+    const double shift = sum / static_cast<double>(model.n_outputs());
+    for (size_t i = j; i < direction.size(); i += width) direction[i] -= shift;
+  }
+}
+
 }  // namespace finitesum

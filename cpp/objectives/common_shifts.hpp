@@ -14,4 +14,7 @@ struct CommonShifts {
 CommonShifts find_common_shifts(const LinearModel& model, const Vector<double>& theta,
                                 Constraints constraints);
 
+// Removes from a direction the shifts along which the smooth part has no slope.
+void remove_flat_shifts(const LinearModel& model, Vector<double>& direction);
+
 }  // namespace finitesum

@@ -34,18 +34,20 @@ Optimality DescentMethod::test(const Objective&, double threshold) {
 
 std::optional<Point> DescentMethod::approach(const Vector<double>& target) {
   const Point& from = point();
-  const Vector<double> direction = difference(target, from.theta);
+  // A model's minimum may lie far out along a flat shift, where the slope is all rounding.
+  Vector<double> sloping = difference(target, from.theta);
+  if (model_->loss().couples_outputs()) remove_flat_shifts(*model_, sloping);
   double growth = 0;
   model_->for_each_weight([&](size_t i) { growth += std::abs(target[i]) - std::abs(from.theta[i]); });
   // Along the way, L1 stays under its chord.
   const auto slope_at = [&](const Point& at) {
-    return dot(at.gradient, direction) + model_->options().l1 * growth;
+    return dot(at.gradient, sloping) + model_->options().l1 * growth;
   };
   const double slope = slope_at(from);
   Point next;
   const bool found = search_line(from.value, slope, 1, value_noise, Acceptance::decrease, [&](double length) {
     Vector<double> theta = copy_of(length == 1 ? target : from.theta);
-    if (length != 1) add_multiple(length, direction, theta);
+    if (length != 1) add_multiple(length, difference(target, from.theta), theta);
     next = evaluate(std::move(theta));
     return Trial{next.value, slope_at(next), length * slope};
   });
