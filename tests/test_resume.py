@@ -119,8 +119,9 @@ def test_wide_and_tall_data(solver, loss, n, p):
 
 @each_full_batch_solver
 @each_target_kind
-def test_pieces_that_go_on_past_the_optimum(solver, loss):
-    objective, result = make_objective(loss, l1=0.01, l2=0.1), None
+@pytest.mark.parametrize("n", range(195, 205))  # rounding decides where a run stalls
+def test_pieces_that_go_on_past_the_optimum(solver, loss, n):
+    objective, result = make_objective(loss, n, l1=0.01, l2=0.1), None
     for _ in range(20):
         result = fixed_steps(7, solver).minimize(objective, resume=result)
     assert_identical(result, fixed_steps(140, solver).minimize(objective))

@@ -28,6 +28,9 @@ class DescentMethod : public Method {
   virtual Outcome descend() = 0;
   // K - min K, if the method has an estimate that costs no pass.
   virtual double estimate_gap() { return NAN; }
+  // How hard this iteration tries. A stall lasts until that changes, since a resumed run, which knows of no
+  // stall, may then find a way down.
+  virtual size_t patience() const { return 0; }
 
   virtual Point evaluate(Vector<double> theta) const { return {objective_, std::move(theta)}; }
 
@@ -40,7 +43,7 @@ class DescentMethod : public Method {
   const Point& point();
 
   void move_to(Point next);
-  void stall() { stalled_ = true; }
+  void stall() { stalled_with_ = patience(); }
 
   const Objective& objective_;
   const LinearModel* model_;  // the objective, if it is one
@@ -52,7 +55,7 @@ class DescentMethod : public Method {
 
   bool precondition_;
   Point point_;
-  bool stalled_ = false;
+  std::optional<size_t> stalled_with_;
 };
 
 }  // namespace finitesum

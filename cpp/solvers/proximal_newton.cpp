@@ -51,6 +51,14 @@ class NewtonSteps final : public DescentMethod {
     return Outcome::running;
   }
 
+  // A rough solve is enough at first. A run that drags on is ill-conditioned, and gets more patience, in
+  // powers of two so that a stall is seldom retried.
+  size_t patience() const override {
+    size_t extra = 0;
+    while (12 + extra < position_.iteration) extra = std::max<size_t>(2 * extra, 1);
+    return uses_gram_ ? 16 + extra : extra;
+  }
+
   double estimate_gap() override {
     return proposal().is_complete && !hessian_.has_guesses ? 2 * proposal().gain : NAN;
   }
@@ -109,7 +117,7 @@ class NewtonSteps final : public DescentMethod {
     }
     GramModel model(std::move(gradient), hessian_.matrix, width_);
     model.add_least_curvature(*model_);
-    return minimise_model(model, penalty_, working, 1e-6, 10 + position_.iteration, target);
+    return minimise_model(model, penalty_, working, 1e-6, patience(), target);
   }
 
   // Copying columns takes a pass, so the copy also holds those that may soon be wanted. In a sparse table
@@ -162,9 +170,7 @@ class NewtonSteps final : public DescentMethod {
     ColumnModel<T> model(*table_, *columns_, std::move(numbers), point().curvatures, std::move(slopes),
                          &places);
     model.add_least_curvature(*model_, in_table.data());
-    // A rough solve is enough at first. A run that drags on is ill-conditioned, and gets more patience.
-    const double gain = minimise_model(model, penalty_, places, 0.1,
-                                       position_.iteration > 12 ? position_.iteration - 12 : 0, values);
+    const double gain = minimise_model(model, penalty_, places, 0.1, patience(), values);
     for (size_t k = 0; k < working.size(); ++k) target[working[k]] = values[places[k]];
     return gain;
   }
