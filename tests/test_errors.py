@@ -46,6 +46,7 @@ BAD_OPTIONS = {
     ),
     ("stop_on", "selection", "sampling"): ("never", 1),
     ("average", "proximal_l2", "scale_initial_hessian", "precondition", "positive", "skip_first"): ("no",),
+    ("keep_pairs",): ("no",),
 }
 
 

@@ -127,6 +127,15 @@ def test_pieces_that_go_on_past_the_optimum(solver, loss, n):
     assert_identical(result, fixed_steps(140, solver).minimize(objective))
 
 
+def test_lbfgs_drops_its_pairs_only_once_converged():
+    objective = make_objective("logistic", 200, 300, l2=0.01)
+    kept, dropped = (fs.LBFGS(keep_pairs=keeps).minimize(objective) for keeps in (True, False))
+    np.testing.assert_array_equal(dropped.minimum, kept.minimum)
+    assert dropped.state.argument_changes is None
+    assert fs.LBFGS(accuracy_threshold=1e-10).minimize(objective, resume=dropped).converged
+    assert_identical(*(fixed_steps(3, "lbfgs", keep_pairs=k).minimize(objective) for k in (True, False)))
+
+
 @each_solver
 def test_a_resumed_run_converges_on_the_same_step(solver):
     objective, samples = make_objective("logistic"), SOLVERS[solver].samples

@@ -53,6 +53,7 @@ void bind_solvers(py::module_& module) {
       .def_readwrite("memory", &LbfgsOptions::memory)
       .def_readwrite("scale_initial_hessian", &LbfgsOptions::scale_initial_hessian)
       .def_readwrite("precondition", &LbfgsOptions::precondition)
+      .def_readwrite("keep_pairs", &LbfgsOptions::keep_pairs)
       .def_readwrite("pair_interval", &LbfgsOptions::pair_interval)
       .def_readwrite("pair_batch_size", &LbfgsOptions::pair_batch_size)
       .def_property("pair_indices", nullptr, indices_setter<LbfgsOptions>(&LbfgsOptions::pair_indices))

@@ -10,7 +10,10 @@ struct LbfgsOptions : SolverOptions, SamplingOptions {
 
   size_t memory = 10;
   bool scale_initial_hessian = true;
-  bool precondition = true;  // full batch only
+
+  // Full batch only.
+  bool precondition = true;
+  bool keep_pairs = true;  // in the state of a run that converged
 
   // Stochastic only.
   size_t pair_interval = 10;

@@ -222,6 +222,7 @@ class FullLbfgs final : public DescentMethod {
 Summary run_full_lbfgs(const Objective& objective, const LbfgsOptions& options, LbfgsState& state) {
   FullLbfgs method(objective, options, state);
   const Summary summary = drive(method, objective, options, state);
+  if (summary.status == Status::converged && !options.keep_pairs) method.pairs().clear();
   method.pairs().move_into(state);
   return summary;
 }

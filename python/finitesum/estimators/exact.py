@@ -73,6 +73,8 @@ class ExactModel(LinearModel):
                     "use 'auto', 'proximal-newton' or 'coordinate-descent'"
                 )
             options["positive"] = True
+        if kind is LBFGS:
+            options["keep_pairs"] = False
         if kind is CoordinateDescent:
             options["selection"] = selection
         if kind is AdaGrad:

@@ -25,6 +25,8 @@ class LBFGS(Solver):
         scale_initial_hessian: Scale the initial Hessian by the newest pair.
         precondition: Full batch: work as if the columns of a built-in objective were standardised, and
             start from a sampled Hessian where that pays.
+        keep_pairs: Full batch: False leaves the correction pairs out of a converged run's state, which
+            spares their copy. A run resumed from it gathers new ones.
         pair_interval: Stochastic: the steps from one pair to the next.
         pair_batch_size: Stochastic: the terms in each pair's Hessian.
         pair_indices: Stochastic: those terms, a row for each pair that this call makes.
@@ -36,6 +38,7 @@ class LBFGS(Solver):
     memory: int = option(10, _checks.positive_count)
     scale_initial_hessian: bool = option(True, _checks.flag)
     precondition: bool = option(True, _checks.flag)
+    keep_pairs: bool = option(True, _checks.flag)
     pair_interval: int = option(10, _checks.positive_count)
     pair_batch_size: int = option(100, _checks.positive_count)
     pair_indices: ArrayLike | None = option(None, options.batches)
