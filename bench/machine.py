@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import finitesum as fs
 import numpy as np
 from numpy.typing import NDArray
 
@@ -72,7 +73,9 @@ def with_peak_extra_bytes(run: Callable[[], Any]) -> tuple[Any, int | None]:
     def peak() -> int:
         return int(re.findall(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[0]) << 10
 
-    ctypes.CDLL(None).malloc_trim(0)  # or `run` would reuse freed pages unseen
+    # Or `run` would reuse freed pages unseen.
+    ctypes.CDLL(None).malloc_trim(0)
+    fs.release_spare_memory()
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak to the present size
     before = peak()
     return run(), max(peak() - before, 0)

@@ -1,6 +1,7 @@
-"""Objectives keep the caller's arrays alive, and nothing else is kept."""
+"""Objectives keep the caller's arrays alive, and little else is kept."""
 
 import gc
+import os
 import subprocess
 import sys
 import weakref
@@ -10,7 +11,7 @@ import finitesum as fs
 import numpy as np
 import pytest
 import scipy.sparse
-from problems import assert_identical, each_dtype, fixed_steps, make_data
+from problems import assert_identical, each_dtype, each_solver, fixed_steps, make_data
 
 
 @each_dtype
@@ -60,3 +61,28 @@ def test_many_small_solves_leak_nothing():
     resident_bytes, python_blocks = map(int, printed.split())
     assert resident_bytes < 500_000
     assert python_blocks < 1000
+
+
+def wide_run(n_columns, solver="adagrad"):
+    X = scipy.sparse.random_array((50, n_columns), density=20 / n_columns, format="csr", rng=0)
+    return fixed_steps(20, solver).minimize(fs.LogisticLoss(X, np.arange(50) % 2, l2=0.1))
+
+
+@each_solver
+def test_a_run_in_reused_memory_equals_one_in_new_memory(solver):
+    fs.release_spare_memory()
+    expected = wide_run(400_000, solver)
+    wide_run(400_001, solver)  # leaves other numbers in blocks of the same sizes
+    assert_identical(wide_run(400_000, solver), expected)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_spare_memory_is_bounded_and_can_be_released():
+    def mapped_bytes():  # unlike resident pages, these do not depend on how short the system runs
+        return int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+
+    for n_columns in range(500_000, 3_000_000, 250_000):
+        wide_run(n_columns)
+    before = mapped_bytes()
+    fs.release_spare_memory()
+    assert 64 << 20 < before - mapped_bytes() <= 192 << 20  # 128 MiB, and slack that is never touched

@@ -1,6 +1,7 @@
 #include "bindings/bindings.hpp"
 #include "kernels/dispatch.hpp"
 #include "support/errors.hpp"
+#include "support/huge_pages.hpp"
 
 namespace finitesum::bindings {
 
@@ -32,6 +33,8 @@ PYBIND11_MODULE(_core, module) {
 
   module.def("instruction_set", [] { return kernels().instruction_set; });
   module.def("instruction_sets", instruction_sets);
+  module.def("release_spare_memory", release_spare_memory,
+             "Return to the system the freed memory, at most 128 MiB, that is kept for the next run.");
   module.def("thread_limit", thread_limit);
   module.def("with_thread_limit", [](size_t n_threads, const py::function& work) {
     const ExecutionScope scope(n_threads);

@@ -4,28 +4,9 @@
 #include <cstring>
 #include <new>
 
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
+#include "support/huge_pages.hpp"
 
 namespace finitesum {
-namespace {
-
-// Stands just before the aligned memory.
-struct Header {
-  void* block;
-  size_t mapped_bytes;  // 0 if the heap gave the block
-};
-
-[[maybe_unused]] void* aligned_within(Header header, size_t alignment) {
-  char* memory = static_cast<char*>(header.block) + sizeof(Header);
-  memory += -reinterpret_cast<std::uintptr_t>(memory) % alignment;
-  std::memcpy(memory - sizeof(Header), &header, sizeof(Header));
-  return memory;
-}
-
-}  // namespace
-
 #ifdef __SANITIZE_ADDRESS__
 // Without slack around the block, so that every overrun is seen. What is not zeroed is NaN.
 void* allocate_aligned(size_t count, size_t element_size, bool zeroes) {
@@ -35,19 +16,22 @@ void* allocate_aligned(size_t count, size_t element_size, bool zeroes) {
 
 void release_aligned(void* memory) noexcept { ::operator delete(memory, std::align_val_t{cache_line}); }
 #else
+namespace {
+
+// Its origin stands just before aligned memory, with 0 bytes if the heap gave the block.
+void* marked(char* memory, Mapping origin) {
+  std::memcpy(memory - sizeof(origin), &origin, sizeof(origin));
+  return memory;
+}
+
+}  // namespace
+
 void* allocate_aligned(size_t count, size_t element_size, bool zeroes) {
   const size_t bytes = count * element_size;
-#ifdef MADV_HUGEPAGE
-  // Huge pages spare page faults, and the TLB misses that dominate sparse steps. Memory that calloc reuses
-  // has none.
-  constexpr size_t huge_page = size_t{2} << 20;
+#ifdef __linux__
   if (2 * bytes >= 3 * huge_page) {
-    const size_t whole = round_up(bytes, huge_page), mapped = whole + huge_page;
-    void* block = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (block == MAP_FAILED) throw std::bad_alloc();
-    void* memory = aligned_within({block, mapped}, huge_page);
-    madvise(memory, whole, MADV_HUGEPAGE);
-    return memory;
+    const Mapping mapping = map_huge_pages(bytes, zeroes);
+    return marked(mapping.pages(), mapping);
   }
 #endif
   // glibc returns freed memory to the system, and faults it in again at the next iteration, until it has seen
@@ -57,22 +41,20 @@ void* allocate_aligned(size_t count, size_t element_size, bool zeroes) {
     std::free(large);
     return true;
   }();
-  const size_t with_slack = bytes + sizeof(Header) + cache_line;
+  const size_t with_slack = bytes + sizeof(Mapping) + cache_line;
   void* block = zeroes ? std::calloc(with_slack, 1) : std::malloc(with_slack);
   if (!block) throw std::bad_alloc();
-  return aligned_within({block, 0}, cache_line);
+  char* memory = static_cast<char*>(block) + sizeof(Mapping);
+  return marked(memory + -reinterpret_cast<std::uintptr_t>(memory) % cache_line, {block, 0});
 }
 
 void release_aligned(void* memory) noexcept {
-  Header header;
-  std::memcpy(&header, static_cast<char*>(memory) - sizeof(Header), sizeof(Header));
-#ifdef MADV_HUGEPAGE
-  if (header.mapped_bytes) {
-    munmap(header.block, header.mapped_bytes);
-    return;
-  }
+  Mapping origin;
+  std::memcpy(&origin, static_cast<char*>(memory) - sizeof(origin), sizeof(origin));
+#ifdef __linux__
+  if (origin.bytes) return retire(origin);
 #endif
-  std::free(header.block);
+  std::free(origin.block);
 }
 #endif
 

@@ -1,7 +1,7 @@
 """Fast solvers for sums of functions."""
 
 from finitesum._config import show_config
-from finitesum._core import MT19937, DivergenceError
+from finitesum._core import MT19937, DivergenceError, release_spare_memory
 from finitesum.history import History, Progress
 from finitesum.objectives import (
     CrossEntropyLoss,
@@ -44,5 +44,6 @@ __all__ = [
     "SumOfFunctions",
     "load",
     "plot_convergence",
+    "release_spare_memory",
     "show_config",
 ]
