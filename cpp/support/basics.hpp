@@ -32,6 +32,18 @@ FINITESUM_INLINE constexpr size_t padded(size_t count) { return round_up(count, 
 
 FINITESUM_INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
 
+// Takes memory from the core that last read it. Otherwise writes wait for that, one after another.
+template <class T>
+FINITESUM_INLINE void prefetch_to_write(const T* values, size_t count) {
+  for (size_t at = 0; at < count; at += cache_line / sizeof(T)) {
+#ifdef __x86_64__
+    asm("prefetchw (%0)" : : "r"(values + at));  // the builtin would fetch to read, short of a compiler flag
+#else
+    __builtin_prefetch(values + at, 1);
+#endif
+  }
+}
+
 // A vector of any kind with `value` in every lane.
 template <class V>
 FINITESUM_INLINE V splat(double value) {

@@ -9,6 +9,8 @@ namespace finitesum {
 template <class T>
 void RowCopy<T>::take(const Terms<T>& all, Rows rows, Numbering& numbering, bool is_padded) {
   all_ = all;
+  prefetch_to_write(counts_.data(), counts_.size());
+  prefetch_to_write(targets_.data(), targets_.size());
   all.features.table.sparsity.visit(
       [&](auto* columns, auto* starts) { copy_cells(rows, numbering, is_padded, columns, starts); });
   const size_t n_targets = all.targets.n_columns;
@@ -25,7 +27,7 @@ template <class T>
 template <class I>
 void RowCopy<T>::copy_cells(Rows rows, Numbering& numbering, bool is_padded, const I* columns,
                             const I* starts) {
-  constexpr size_t line = cache_line / sizeof(T), lead = 6;
+  constexpr size_t line = cache_line / sizeof(T), lead = 6, claim_lead = 192;
   const Table<T> table = all_.features.table;
   starts_.resize(rows.count + 1);
   counts_.resize(rows.count);
@@ -45,8 +47,12 @@ void RowCopy<T>::copy_cells(Rows rows, Numbering& numbering, bool is_padded, con
 
   const auto intercept = static_cast<std::uint32_t>(table.n_columns);
   const size_t reach = prefetch_reach(table);
-  size_t n_numbered = 0;
+  size_t n_numbered = 0, n_claimed = 0;
   for (size_t i = 0; i < rows.count; ++i) {
+    for (; n_claimed < std::min(size_t(starts_[i + 1]) + claim_lead, total); n_claimed += padded(1)) {
+      prefetch_to_write(values_.data() + n_claimed, padded(1));
+      prefetch_to_write(columns_.data() + n_claimed, padded(1));
+    }
     // Numbering follows close behind, so that its cache misses overlap with those of the rows.
     for (; n_numbered + 2 * Numbering::group <= size_t(starts_[i]); n_numbered += Numbering::group)
       numbering.apply(columns_.data() + n_numbered, Numbering::group);

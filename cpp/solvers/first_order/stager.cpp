@@ -23,12 +23,14 @@ void Stager<T>::stage(Rows rows, CompactBatch<T>& batch) {
   for (size_t c = 0; scaler_ && c < scaler_->centred_columns().size(); ++c)
     local.number(columns_.number(scaler_->centred_columns()[c]));
   batch.rows.take(all_, rows, columns_, false);
+  prefetch_to_write(batch.places.data(), batch.places.size());
   local.apply(batch.rows.columns(), batch.rows.n_stored());
   const size_t n_touched = local.size(), n_outputs = all_.features.n_outputs;
   const std::uint32_t* numbers = local.keys();
   batch.terms = batch.rows.terms(n_touched);
 
   if (scaler_) {
+    prefetch_to_write(batch.scaling.relative_rates.data(), batch.scaling.relative_rates.size());
     touched_.resize(std::max(touched_.size(), n_touched + cell_lead));
     for (size_t c = 0; c < n_touched; ++c) touched_[c] = columns_.keys()[numbers[c]];
     scaler_->take_in(batch.terms, touched_.data(), {nullptr, rows.count, rows.count}, batch.scaling);
