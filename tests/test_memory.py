@@ -81,8 +81,8 @@ def test_spare_memory_is_bounded_and_can_be_released():
     def mapped_bytes():  # unlike resident pages, these do not depend on how short the system runs
         return int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGE_SIZE")
 
-    for n_columns in range(500_000, 3_000_000, 250_000):
-        wide_run(n_columns)
+    results = [wide_run(n_columns) for n_columns in range(500_000, 3_000_000, 250_000)]
+    del results  # 260 MB
     before = mapped_bytes()
     fs.release_spare_memory()
     assert 64 << 20 < before - mapped_bytes() <= 192 << 20  # 128 MiB, and slack that is never touched

@@ -56,6 +56,8 @@ Mapping map_huge_pages(size_t bytes, bool zeroes) {
     for (size_t i = spares.count; !mapping.block && i-- > 0;) {
       if (spares.oldest_first[i].bytes == mapping.bytes) mapping = spares.take(i);
     }
+    // Spares make way for a new mapping, so that they never raise the peak.
+    if (!mapping.block) spares.shrink_to(spares.bytes - std::min(spares.bytes, mapping.bytes));
   });
   if (mapping.block) {
     if (zeroes) std::memset(mapping.pages(), 0, bytes);
