@@ -38,7 +38,8 @@ def test_threads_work_beside_pytorch(order):
 @pytest.mark.skipif(
     platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-user"
 )
-def test_a_cpu_without_avx_agrees_to_rounding():
+def test_a_cpu_without_avx_agrees_to_rounding(monkeypatch):
+    monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)  # it could force AVX on NumPy
     fit = FIT.format(rows=33)
     *emulated, chosen = output(f"{fit}print(fs._core.instruction_set())", "qemu-x86_64", "-cpu", "Nehalem")
     assert chosen == "baseline"
