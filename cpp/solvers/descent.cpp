@@ -18,7 +18,7 @@ void DescentMethod::remove_common_shifts() {
 Method::Outcome DescentMethod::advance(size_t) {
   if (!point().is_finite()) return Outcome::non_finite;
   if (position_.iteration == 0) remove_common_shifts();
-  // Once rounding leaves no way down, the remaining iterations are empty.
+  // While rounding leaves no way down, iterations are empty.
   const Outcome outcome = stalled_with_ == patience() ? Outcome::running : descend();
   if (outcome != Outcome::running) return outcome;
   ++position_.iteration;
