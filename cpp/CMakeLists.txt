@@ -23,8 +23,8 @@ function(add_kernel_target name)
   target_sources(finitesum_core PRIVATE $<TARGET_OBJECTS:finitesum_${name}>)
 endfunction()
 
-file(GLOB core_sources CONFIGURE_DEPENDS kernels/*.cpp objectives/*.cpp sampling/*.cpp solvers/*.cpp solvers/*/*.cpp
-     support/*.cpp tables/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS kernels/*.cpp objectives/*.cpp sampling/*.cpp scaling/*.cpp solvers/*.cpp
+     solvers/*/*.cpp support/*.cpp tables/*.cpp)
 add_library(finitesum_core STATIC ${core_sources})
 add_library(finitesum::core ALIAS finitesum_core)
 target_include_directories(finitesum_core PUBLIC .)

@@ -58,8 +58,8 @@ LOSSES = {
 }
 SOLVERS = {
     "adagrad": Solver(fs.AdaGrad, reference.adagrad, {"learning_rate": 0.1, "batch_size": 8}, 20_000),
-    "auto": Solver(fs.AdaGrad, None, {"learning_rate": "auto", "batch_size": 8}, 50_000),
-    "sgd": Solver(fs.SGD, reference.sgd, {}, 200_000),
+    "auto": Solver(fs.AdaGrad, reference.adagrad, {"learning_rate": "auto", "batch_size": 8}, 50_000),
+    "sgd": Solver(fs.SGD, reference.sgd, {}, 500_000),
     "inner": Solver(
         fs.SGD, reference.sgd, {"batch_size": 8, "inner_iterations": 3, "conservative": 0.5}, 10_000
     ),
@@ -222,7 +222,11 @@ def assert_same_run(result, expected, note=""):
         actual, size = getattr(result.state, name), np.abs(expected.minimum).max()
         if not isinstance(member, np.ndarray):
             assert actual == member, f"{name}, {note}"
-        elif name != "residuals":  # their layout is the storage's own affair
+        elif name not in (
+            "residuals",
+            "column_scales",
+            "online_model",
+        ):  # their layout is the storage's own affair
             assert_close(np.append(actual, size), np.append(member, size), note=f"{name}, {note}")
 
 

@@ -38,7 +38,7 @@ CALLERS = {"gradient": "adagrad", "prox": "adagrad", "value": "lbfgs", "hessian"
 each_function = pytest.mark.parametrize("name", CALLERS)
 
 
-@pytest.mark.parametrize("solver", ["auto", "newton", "cyclic"])
+@pytest.mark.parametrize("solver", ["newton", "cyclic"])
 def test_methods_that_need_columns_refuse_it(solver):
     with pytest.raises(ValueError, match="built-in"):
         make_solver(solver).minimize(wrap(make_twins()[1]))
@@ -55,8 +55,10 @@ def test_takes_the_steps_of_the_built_in_objective(solver, dtype):
     native, twin = make_twins(
         "softmax", dtype=dtype, l1=0.02 * (SOLVERS[solver].takes_l1 and solver != "lbfgs")
     )
+    # An automatic rate would scale the built-in objective's columns.
+    rate = {"learning_rate": 0.02} if SOLVERS[solver].kind in (fs.SGD, fs.SAGA) else {}
     solve = (
-        fixed_steps(4, solver, precondition=False) if solver == "lbfgs" else fixed_steps(50, solver)
+        fixed_steps(4, solver, precondition=False) if solver == "lbfgs" else fixed_steps(50, solver, **rate)
     ).minimize
     result = solve(wrap(twin))
     assert result.minimum.dtype == dtype

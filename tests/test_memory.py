@@ -26,6 +26,7 @@ def test_the_callers_arrays_live_as_long_as_the_objective(dtype, storage):
     litter = [np.full(size, np.nan, dtype) for size in (2000, 40_000) * 9]  # to take any place that was freed
     result = fixed_steps().minimize(objective)
     assert_identical(result, expected)
+    assert result.value == expected.value  # until it is read, a result holds on to its objective
     del objective, litter
     gc.collect()
     assert cells() is None

@@ -193,9 +193,14 @@ def test_a_run_ends_at_the_optimum_or_warns(solver, loss, dtype, columns):
         start = distance * make_point(objective)
         with warnings.catch_warnings(record=True, action="always") as caught:
             result = make_solver(solver).minimize(objective, start)
-        assert [warning.category for warning in caught] == [fs.ConvergenceWarning] * (not result.converged)
+        assert [warning.category for warning in caught] == [fs.ConvergenceWarning] * (
+            result.status == "max_iterations"
+        )
         if result.converged:
             problem.assert_solved(result)
+        elif not caught:
+            assert (solver, result.status) == ("saga", "plateau")
+            problem.assert_solved(result, 0.01)
 
 
 NEARLY_PARALLEL = {

@@ -58,9 +58,11 @@ def assert_pieces_equal_one_run(objective, solver, **settings):
 @pytest.mark.parametrize(("solver", "settings"), VARIANTS, ids=str)
 def test_pieces_equal_one_run(loss, dtype, solver, settings):
     objective = make_objective(loss, 200, 19, dtype, **penalties_for(solver))
-    # With a Hessian, this problem is solved to the last bit before the pieces run out.
+    # With a Hessian, or with several steps on all terms, this problem is solved to the last bit before the
+    # pieces run out.
     uses_hessian = solver in ("lbfgs", "newton") and settings.get("precondition", True)
-    for threshold in (0,) if uses_hessian else (0, 1e-30):
+    is_solved = uses_hessian or (solver, settings) == ("inner", {"batch_size": 200})
+    for threshold in (0,) if is_solved else (0, 1e-30):
         assert_pieces_equal_one_run(objective, solver, accuracy_threshold=threshold, **settings)
 
 

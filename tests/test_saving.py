@@ -103,17 +103,24 @@ def test_a_new_process_finishes_the_run(sparse, tmp_path):
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_version_1_files_load_and_resume(name):
+def test_saved_files_load_and_resume(name):
     saved, (kind, _, dtype) = fs.load(FOLDER / f"{name}.npz"), RUNS[name]
     assert (type(saved.state), saved.minimum.dtype) == (kind.State, dtype)
     assert (saved.status, saved.state.iteration) == ("max_iterations", SAVED_ITERATIONS)
-    assert_close(run(name, 5, resume=saved).minimum, run(name, SAVED_ITERATIONS + 5).minimum, dtype)
+    if name == "adagrad_auto":  # version 1's automatic rate, whose ranges become scales
+        assert saved.value is None
+        assert_close(run(name, 0, resume=saved).minimum, saved.minimum)
+        assert run(name, 5, resume=saved).value < 1.05 * run(name, 0, resume=saved).value
+        assert run(name, 200, resume=saved).value < 1.01 * run(name, 2000).value
+    else:
+        assert_close(run(name, 5, resume=saved).minimum, run(name, SAVED_ITERATIONS + 5).minimum, dtype)
 
 
-def test_the_version_1_files_fill_every_member_of_every_state():
+def test_the_saved_files_fill_every_member_of_every_state():
     states = [fs.load(FOLDER / f"{name}.npz").state for name in RUNS]
     for kind in {row.kind for row in SOLVERS.values()}:
-        unused = {member.name for member in dataclasses.fields(kind.State)} - {"next_test", "engine"}
+        unused = {member.name for member in dataclasses.fields(kind.State)}
+        unused -= {"next_test", "engine", "local_rate"}  # the last needs Dask
         for state in states:
             if type(state) is kind.State:
                 unused -= {name for name, value in vars(state).items() if np.any(value)}
@@ -125,7 +132,7 @@ def test_numpy_reads_the_file_without_pickle(path):
     result.save(path)
     with np.load(path, allow_pickle=False) as file:
         arrays = dict(file)
-    assert (arrays["finitesum_format"], arrays["solver"]) == (1, "SGD")
+    assert (arrays["finitesum_format"], arrays["solver"]) == (2, "SGD")
     assert_same(arrays["state.velocity"], result.state.velocity)
 
 
@@ -235,7 +242,7 @@ def assert_refused(path, message):
     ("name", "value", "message"),
     [
         ("finitesum_format", None, "not a finitesum result"),
-        ("finitesum_format", 2, "version 2.*upgrade finitesum"),
+        ("finitesum_format", 3, "version 3.*upgrade finitesum"),
         ("finitesum_format", 0, "version 0"),
         ("finitesum_format", "1", "finitesum_format cannot have dtype"),
         ("contents", None, "contents is missing"),

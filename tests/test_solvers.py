@@ -20,7 +20,7 @@ from problems import (
 )
 
 DEFAULTS = {
-    fs.AdaGrad: {"learning_rate": 0.01, "batch_size": 128, "epsilon": 1e-8, "proximal_l2": True},
+    fs.AdaGrad: {"learning_rate": "auto", "batch_size": 128, "epsilon": 1e-8, "proximal_l2": True},
     fs.SGD: {
         "learning_rate": "auto",
         "batch_size": 1,
@@ -34,7 +34,7 @@ DEFAULTS = {
         "memory": 10,
         "pair_interval": 10,
         "pair_batch_size": 100,
-        "step_length": 1,
+        "step_length": "auto",
     },
     fs.ProximalNewton: {"positive": False},
     fs.CoordinateDescent: {"selection": "cyclic", "positive": False, "skip_first": False},
@@ -93,7 +93,7 @@ def test_two_sgd_iterations_from_zero_towards_one(settings, expected):
 
 
 def test_the_float32_mean_of_saga_does_not_drift_from_its_table():
-    (X, y), solver = make_data(n=2000, dtype=np.float32), fixed_steps(10**6, "saga")
+    (X, y), solver = make_data(n=2000, dtype=np.float32), fixed_steps(10**6, "saga", learning_rate=0.02)
     state = solver.minimize(fs.MeanSquaredError(X, y), np.full(6, 10)).state
     assert state.gradient_table.shape == (2000, 1)
     expected = state.gradient_table[:, 0] @ np.c_[np.ones(2000), X] / 2000

@@ -94,6 +94,8 @@ def test_no_full_test_in_under_a_pass_or_at_threshold_zero(solver, steps, thresh
 def test_own_test_stops_where_the_twin_does(loss, solver, threshold, settings):
     (native, twin), row = make_twins(loss, l2=0.1), SOLVERS[solver]
     settings = row.settings | settings | {"n_iterations": 5000, "accuracy_threshold": threshold}
+    if row.kind in (fs.SGD, fs.SAGA):  # the twins of automatic rates have no such test
+        settings["learning_rate"] = 0.01 if solver == "momentum" else 0.02
     start = np.cos(np.arange(native.dimension))
     textbook = {"precondition": False} if row.kind is fs.CoordinateDescent else {}
     result = row.kind(stop_on="batch", **settings, **textbook).minimize(native, start)
@@ -124,10 +126,12 @@ def test_a_test_of_the_change_follows_its_step(solver, settings, stops_on_tie):
 @pytest.mark.parametrize(
     ("solver", "n", "cap"),
     [
-        (fs.AdaGrad(batch_size=2), 50, 10_000),
-        (fs.AdaGrad(batch_size=2), 1000, 50_000),
-        (fs.SGD(), 200, 20_000),
-        (fs.SAGA(), 200, 20_000),
+        (fs.AdaGrad(learning_rate=0.01, batch_size=2), 50, 10_000),
+        (fs.AdaGrad(learning_rate=0.01, batch_size=2), 1000, 50_000),
+        (fs.SGD(learning_rate=0.01), 200, 20_000),
+        (fs.SAGA(learning_rate=0.01), 200, 20_000),
+        (fs.SGD(), 200, 200_000),
+        (fs.SAGA(accuracy_threshold=1e-20), 200, 200_000),
         (fs.CoordinateDescent(), 200, 1000),
     ],
 )
@@ -137,7 +141,7 @@ def test_reaching_the_cap_warns(solver, n, cap):
     with pytest.warns(fs.ConvergenceWarning, match=type(solver).__name__) as caught:
         result = solver.minimize(objective)
     assert (result.status, result.n_iterations, result.converged) == ("max_iterations", cap, False)
-    assert result.residual > 1e-5
+    assert result.residual > solver.accuracy_threshold
     assert [warning.filename for warning in caught] == [__file__]
 
 
@@ -148,8 +152,8 @@ def test_reaching_a_chosen_limit_does_not_warn(solver):
     assert (result.status, caught) == ("max_iterations", [])
 
 
-@pytest.mark.parametrize("solver", [fs.AdaGrad(), fs.SGD(batch_size=2)])
-def test_hinge_runs_to_the_cap_without_a_warning(solver):
+@pytest.mark.parametrize("solver", [fs.AdaGrad(learning_rate=0.01), fs.SGD(learning_rate=0.01, batch_size=2)])
+def test_at_a_given_rate_hinge_runs_to_the_cap_without_a_warning(solver):
     result = solver.minimize(make_objective("hinge"))
     assert (result.status, result.n_iterations, result.residual) == ("max_iterations", 10_000, None)
 

@@ -3,13 +3,17 @@
 import finitesum as fs
 import numpy as np
 import pytest
+import scipy.sparse
+from finitesum import reference
 from problems import (
     SOLVERS,
     assert_follows,
+    build,
     each_dtype,
     each_loss,
     each_target_kind_in_one_dtype,
     fixed_steps,
+    make_data,
     make_point,
     make_twins,
     penalties_for,
@@ -134,12 +138,30 @@ def test_samplings_and_averaging(solver, dtype, sampling):
             assert_equals_twin(solver, objectives, batch_size=batch_size, sampling=sampling, average=average)
 
 
+@each_loss
+@pytest.mark.parametrize("half_life", [None, 3, 200])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_the_automatic_rate_from_zero_on_rough_data(loss, half_life, fit_intercept):
+    X, y = make_data(loss, 300, 7)
+    X[:, 0] += 50
+    X[:, 1] = np.exp(3 * X[:, 1]) * (X[:, 2] > 0.5)
+    X[:, 3], X[:, 4], X[0, 6], X[150], X[:, 5] = X[:, 3] > 0, X[:, 4] > 1.5, 1e6, 1e4, 2
+    if loss in ("squared", "huber"):
+        y[[1, 200]] = 1e5
+    options = {"l1": 1e-3, "l2": 0.01, "fit_intercept": fit_intercept}
+    settings = {"n_iterations": 5, "sampling": "sequential", "half_life": half_life}
+    expected = reference.adagrad(build(loss, X, y, reference, **options), **settings).minimum
+    for storage in (np.asarray, scipy.sparse.csr_array):
+        result = fs.AdaGrad(accuracy_threshold=0, **settings).minimize(build(loss, storage(X), y, **options))
+        np.testing.assert_allclose(result.minimum, expected, rtol=1e-7, atol=1e-12)
+
+
 @each_stepwise_solver
 @each_loss
 def test_sample_weights(solver, loss):
     objectives = make_twins(loss, 150, 9, sample_weight=np.arange(150) % 4, **penalties_for(solver))
     # With an automatic rate, rows would be drawn by importance.
     settings = {"learning_rate": 0.01} if SOLVERS[solver].kind in (fs.SGD, fs.SAGA) else {}
-    assert_equals_twin(solver, objectives, **settings)
+    assert_equals_twin(solver, objectives, **{"sampling": "shuffle"} if solver == "auto" else settings)
     if SOLVERS[solver].kind is fs.SGD:
         assert_equals_twin(solver, objectives, sampling="shuffle")

@@ -225,9 +225,15 @@ def legend(ax):
 
 def test_the_plot_has_a_named_line_for_each_run(recorded):
     ax = fs.plot_convergence(*recorded)
-    assert (legend(ax), ax.get_xlabel(), ax.get_yscale()) == (["SGD", "LBFGS"], "iteration", "linear")
+    assert (legend(ax), ax.get_xlabel(), ax.get_yscale()) == (["SGD", "LBFGS"], "passes", "linear")
     for line, result in zip(ax.lines, recorded, strict=True):
-        np.testing.assert_array_equal(line.get_data(), (result.history.iteration, result.history.value))
+        np.testing.assert_array_equal(line.get_data(), (result.history.passes, result.history.value))
+
+
+def test_the_plot_tells_runs_of_one_solver_apart(recorded):
+    ax = fs.plot_convergence(*recorded, recorded[0], x="iteration")
+    assert legend(ax) == ["SGD 1", "LBFGS", "SGD 2"]
+    np.testing.assert_array_equal(ax.lines[0].get_xdata(), recorded[0].history.iteration)
 
 
 def test_the_plot_of_the_excess_against_time(recorded):
@@ -247,7 +253,7 @@ def test_the_plot_of_the_excess_against_time(recorded):
         (lambda runs: fs.plot_convergence(*runs, fs.LBFGS().minimize(make_objective())), "2.*record_every"),
         (lambda runs: fs.plot_convergence(*runs, labels=["a"]), "labels must be a list of 2"),
         (lambda runs: fs.plot_convergence(*runs, labels="ab"), "labels must be a list of 2"),
-        (lambda runs: fs.plot_convergence(*runs, x="passes"), "x must be one of"),
+        (lambda runs: fs.plot_convergence(*runs, x="epochs"), "x must be one of"),
         (lambda runs: fs.plot_convergence(*runs, optimum=np.nan), "optimum must be finite"),
     ],
 )

@@ -73,6 +73,7 @@ void bind_tables(py::module_& module);
 void bind_engine(py::module_& module);
 void bind_objectives(py::module_& module);
 void bind_solvers(py::module_& module);
+void bind_streams(py::module_& module);
 void bind_blocks(py::module_& module);
 
 }  // namespace finitesum::bindings

@@ -152,6 +152,7 @@ void bind_blocks(py::module_& module) {
               return with_gil([&] { return sized(step(to_array(theta), iteration), theta.size()); });
             };
           })
+      .def_readwrite("ends_at_plateau", &RoundsOptions::ends_at_plateau)
       .def_readwrite("rounds_per_pass", &RoundsOptions::rounds_per_pass);
 }
 

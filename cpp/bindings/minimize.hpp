@@ -38,8 +38,9 @@ inline Watch watch_through(py::handle watch) {
     };
   }
   if (watch.attr("progress").cast<bool>()) {
-    native.show_progress = [=](size_t done, size_t limit, std::optional<double> residual) {
-      with_gil([&] { watch.attr("show")(done, limit, residual); });
+    native.show_progress = [=](size_t done, size_t limit, std::optional<double> value,
+                               std::optional<double> residual) {
+      with_gil([&] { watch.attr("show")(done, limit, value, residual); });
     };
   }
   return native;
@@ -70,13 +71,14 @@ py::tuple minimize_as(const Options& options, const Objective& objective, const 
   py::dict final_members;
   result.state.visit([&](const char* name, auto& member) { final_members[name] = give_member(member); });
   py::object history = py::none();
-  if (auto& [iteration, value, seconds] = result.history; !iteration.empty()) {
-    history = py::make_tuple(give_member(iteration), give_member(value), give_member(seconds));
+  if (auto& [iteration, value, seconds, passes] = result.history; !iteration.empty()) {
+    history =
+        py::make_tuple(give_member(iteration), give_member(value), give_member(seconds), give_member(passes));
   }
-  constexpr const char* statuses[] = {"converged", "max_iterations", "batch_threshold", "stopped"};
+  constexpr const char* statuses[] = {"converged", "max_iterations", "batch_threshold", "stopped", "plateau"};
   return py::make_tuple(to_array(std::move(result.minimum)), final_members, result.n_iterations,
                         statuses[static_cast<size_t>(result.status)], result.residual, result.gap, history,
-                        result.gave_up, interruption);
+                        result.value, result.gave_up, interruption);
 }
 
 // Binds a solver's options, with `minimize` in either precision. The caller adds the solver's own fields.
@@ -86,6 +88,7 @@ py::class_<Options> bind_solver(py::module_& module, const char* name) {
       .def(py::init())
       .def("copy", [](const Options& options) { return options; })
       .def_readwrite("n_iterations", &Options::n_iterations)
+      .def_readwrite("n_passes", &Options::n_passes)
       .def_readwrite("accuracy_threshold", &Options::accuracy_threshold)
       .def_readwrite("stop_on", &Options::stop_on)
       .def_readwrite("seed", &Options::engine)

@@ -48,6 +48,7 @@ PYBIND11_MODULE(_core, module) {
   bind_objectives(module);
   bind_solvers(module);
   bind_blocks(module);
+  bind_streams(module);
 }
 
 }  // namespace finitesum::bindings

@@ -5,6 +5,7 @@
 #include "bindings/bindings.hpp"
 #include "objectives/sum_of_functions.hpp"
 #include "objectives/table_objective.hpp"
+#include "solvers/plateau.hpp"
 #include "tables/checks.hpp"
 
 namespace finitesum::bindings {
@@ -91,6 +92,12 @@ void bind_objectives(py::module_& module) {
   py::class_<Objective>(module, "Objective")
       .def_property_readonly("n_terms", &Objective::n_terms)
       .def_property_readonly("dimension", &Objective::dimension)
+      .def_property_readonly("has_value", &Objective::has_value)
+      .def("shortfall",
+           [](const Objective& self, const py::array& theta) {
+             const auto argument = argument_of(self, theta);
+             return without_gil(0, [&] { return shortfall(self, argument); });
+           })
       .def("blame_data", &Objective::blame_data)
       .def("value",
            [](const Objective& self, const py::array& theta, const Indices& indices) {

@@ -35,6 +35,7 @@ void bind_solvers(py::module_& module) {
 
   with_epochs(bind_solver<AdaGrad, AdaGradOptions>(module, "AdaGrad"))
       .def_readwrite("learning_rate", &AdaGradOptions::learning_rate)
+      .def_readwrite("half_life", &AdaGradOptions::half_life)
       .def_readwrite("epsilon", &AdaGradOptions::epsilon)
       .def_readwrite("proximal_l2", &AdaGradOptions::proximal_l2);
 

@@ -1,8 +1,8 @@
 // The table of hot loops. target.cpp fills one for each instruction set, and kernels() picks among them.
 #pragma once
 
+#include "kernels/scaled_rows.hpp"
 #include "kernels/steps.hpp"
-#include "kernels/summaries.hpp"
 #include "rules/all.hpp"
 
 namespace finitesum {
@@ -27,8 +27,7 @@ struct ColumnSums {
 
 template <class T>
 struct StatisticsKernels {
-  void (*summarise_rows)(const Table<T>&, Rows, const RowSummary<T>&);
-  void (*merge_summary)(const RowSummary<T>&, const ColumnRecords&, ColumnFindings&);
+  void (*scale_dense_rows)(const Table<T>&, Rows, const DenseScaling&);
   void (*add_column_sums)(const Table<T>&, const T* weights, size_t first, size_t last, const ColumnSums&);
   // The largest weighted squared norm of a row, constant included.
   double (*largest_row)(const Features<T>&, const T* weights, size_t first, size_t last);
@@ -89,6 +88,8 @@ struct Kernels : ProductKernels<float, float>,
                  AllStepKernels<double, Rules> {
   const char* instruction_set;
   RandomKernels random;
+  OnlineKernels online;
+  ScaledStepKernels scaled;
   const Loss* losses;
   size_t n_losses;
   ColumnScan (*scan_columns)(const Sparsity&, size_t first_row, size_t last_row);

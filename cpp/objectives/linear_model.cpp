@@ -38,6 +38,7 @@ const Units& LinearModel::units() const {
                 Vector<double>(n_columns_),
                 {},
                 {},
+                data.targets.mean,
                 0};
     // Only a classifier's loss soon goes flat on a row with an outlying cell.
     const double* even = loss_.target_kind == TargetKind::real || data.columns.even_deviation.empty()
@@ -136,6 +137,25 @@ void LinearModel::prox(double* theta, const Vector<double>& steps) const {
   const bool shared = steps.size() == 1;
   for_each_weight(
       [&](size_t i) { theta[i] = soft_threshold(theta[i], steps[shared ? 0 : i] * options_.l1); });
+}
+
+Vector<double> LinearModel::constant_model(const Vector<double>& theta) const {
+  Vector<double> constant(dimension());
+  for (size_t k = 0, first = 0; k < n_outputs_; ++k, first += n_columns_ + 1) {
+    const double mean = units().target_mean[k], share = std::clamp(mean, 1e-15, 1 - 1e-15);
+    double& intercept = constant[first] = theta[first];
+    if (!options_.fit_intercept) continue;
+    if (loss_.target_kind == TargetKind::classes) {
+      intercept = std::log(share);
+    } else if (loss_.target_kind == TargetKind::binary) {
+      intercept = is_smooth() ? std::log(share / (1 - share)) : std::copysign(1.0, share - 0.5);
+    } else if (loss_.smoothness == Smoothness::quadratic) {
+      intercept = mean;
+    } else {  // the mean margin is as robust as the loss
+      intercept += dot(units().centre.data(), &theta[first + 1], n_columns_);
+    }
+  }
+  return constant;
 }
 
 Optimality LinearModel::optimality(const Point& point, double threshold) const {

@@ -39,13 +39,14 @@ struct DataMoments {
 
 // The units in which the stop test measures.
 struct Units {
-  Vector<double> centre;      // of each column; zero without an intercept
-  Vector<double> offset;      // without an intercept, the mean that the centre cannot remove
-  Vector<double> spread;      // about the centre; never zero
-  Vector<double> bulk;        // the part of the spread that bends the loss; zero for a column of zeros
-  Vector<double> derivative;  // for each output, the rms of the loss's derivative under the intercept alone
-  Vector<double> target;      // for each output, the rms of a real target
-  double curvature;           // of the loss, under the intercept alone
+  Vector<double> centre;       // of each column; zero without an intercept
+  Vector<double> offset;       // without an intercept, the mean that the centre cannot remove
+  Vector<double> spread;       // about the centre; never zero
+  Vector<double> bulk;         // the part of the spread that bends the loss; zero for a column of zeros
+  Vector<double> derivative;   // for each output, the rms of the loss's derivative under the intercept alone
+  Vector<double> target;       // for each output, the rms of a real target
+  Vector<double> target_mean;  // for each output; of a class, its share
+  double curvature;            // of the loss, under the intercept alone
   bool is_empty(size_t column) const { return bulk[column] == 0; }
 };
 
@@ -79,6 +80,7 @@ class LinearModel : public Objective {
   void prox(double* theta, const Vector<double>& steps) const final;
   Optimality optimality(const Point& point, double threshold) const final;
   bool tests_value() const final { return true; }
+  Vector<double> constant_model(const Vector<double>& theta) const final;
 
   // The curvature of F that a row of this squared norm can cause.
   double curvature_of(double squared_norm) const;

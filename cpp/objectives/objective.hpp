@@ -78,6 +78,13 @@ class Objective {
   // Whether that test reads the point's value.
   virtual bool tests_value() const = 0;
 
+  // Whether K can be computed.
+  virtual bool has_value() const { return true; }
+  // Whether a full-batch descent can lower it.
+  virtual bool allows_descent() const { return is_smooth(); }
+  // About the best argument without weights, or nothing if there is no such thing. Theta is near the minimum.
+  virtual Vector<double> constant_model(const Vector<double>&) const { return {}; }
+
   // Called once a result is not finite. Throws if the data is to blame.
   virtual void blame_data() const {}
 

@@ -35,6 +35,8 @@ class SumOfFunctions final : public Objective {
   void prox(double* theta, const Vector<double>& steps) const override;
   Optimality optimality(const Point& point, double threshold) const override;
   bool tests_value() const override { return false; }
+  bool has_value() const override { return bool(functions_.value); }
+  bool allows_descent() const override { return has_value() && !functions_.prox; }
 
  private:
   double mapping_size(const double* theta, const double* gradient) const;

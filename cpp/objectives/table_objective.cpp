@@ -65,6 +65,25 @@ TableObjective<T>::TableObjective(const std::string& loss_name, const Table<T>& 
 }
 
 template <class T>
+DataScales TableObjective<T>::empty_scales() const {
+  return {n_columns(), n_outputs(), loss(), options().fit_intercept, precision(), precision()};
+}
+
+template <class T>
+const DataScales& TableObjective<T>::scales() const {
+  return scales_.get([&] {
+    DataScales scales = empty_scales();
+    scales.survey(terms_.features.table, terms_.targets, terms_.weights);
+    return scales;
+  });
+}
+
+template <class T>
+const FixedScales<T>& TableObjective<T>::fixed_scales() const {
+  return fixed_scales_.get([&] { return FixedScales<T>(terms_, scales().columns); });
+}
+
+template <class T>
 Point TableObjective<T>::point_with_curvatures(Vector<double> theta) const {
   const size_t n = n_terms();
   const Packing packing = packing_of(terms_.features);

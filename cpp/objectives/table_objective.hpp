@@ -3,6 +3,8 @@
 #include <string>
 
 #include "objectives/linear_model.hpp"
+#include "scaling/data_scales.hpp"
+#include "scaling/fixed_scales.hpp"
 
 namespace finitesum {
 
@@ -18,6 +20,11 @@ class TableObjective final : public LinearModel {
   const Terms<T>& terms() const { return terms_; }
   // Of the weights as they were given. Those of the terms have mean 1.
   double mean_weight() const { return mean_weight_; }
+
+  // For the automatic rates: scales that have seen no row, those of all rows, and the table through those.
+  DataScales empty_scales() const;
+  const DataScales& scales() const;
+  const FixedScales<T>& fixed_scales() const;
 
   Point point_with_curvatures(Vector<double> theta) const;
 
@@ -39,6 +46,8 @@ class TableObjective final : public LinearModel {
   Vector<T> weights_;
   Terms<T> terms_;
   Cached<double> largest_row_;
+  Cached<DataScales> scales_;
+  Cached<FixedScales<T>> fixed_scales_;
 };
 
 }  // namespace finitesum

@@ -62,20 +62,23 @@ struct AdaGradRule : RuleDefaults {
   }
 };
 
-// The same, with a rate for each coordinate, which a Scaler keeps.
-struct ScaledAdaGradRule : AdaGradRule {
-  enum Slot { theta, square_sum, rate, n_slots };
-  static constexpr bool is_scaled = true;
+// The automatic rate where there are no columns to measure. A coordinate's rate is the furthest that it has
+// been from its start (Ivgi, Hinder and Carmon 2023), so it grows from a tiny value until it fits.
+struct DistanceRule : AdaGradRule {
+  enum Slot { theta, square_sum, origin, distance, n_slots };
+  static constexpr bool serves_tables = false;
+  static constexpr Idling idling = Idling::none;
+
+  template <class T>
+  double prox_step(T* const* slots, size_t i, T) const {
+    return AdaGradRule::prox_step(slots, i, slots[distance][i]);
+  }
 
   template <class V>
   FINITESUM_INLINE void apply(V* slots, Coordinates<V> at) const {
-    at.rate = slots[rate];
+    const V first = splat<V>(1e-4) * max(abs(slots[origin]), V(1));
+    at.rate = slots[distance] = max(max(slots[distance], first), abs(slots[theta] - slots[origin]));
     AdaGradRule::apply(slots, at);
-  }
-
-  template <class V, class T, class Math>
-  FINITESUM_INLINE V idle_dose(const V* slots, V, T l1, T l2, Math math) const {
-    return AdaGradRule::idle_dose(slots, slots[rate], l1, l2, math);
   }
 };
 

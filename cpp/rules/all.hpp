@@ -7,6 +7,6 @@
 
 namespace finitesum {
 
-using Rules = TypeList<AdaGradRule, ScaledAdaGradRule, SgdRule, MomentumRule, SagaRule>;
+using Rules = TypeList<AdaGradRule, DistanceRule, SgdRule, MomentumRule, SagaRule>;
 
 }  // namespace finitesum

@@ -38,8 +38,7 @@ struct RuleDefaults {
   static constexpr OwnTest own_test = OwnTest::gradient_below;
   static constexpr bool remembers_terms = false;
   static constexpr bool has_own_steps = false;
-  static constexpr bool is_scaled =
-      false;  // a Scaler takes part in each step, so there are no fused steps on rows
+  static constexpr bool serves_tables = true;  // if not, it needs no kernels for rows
   static constexpr Idling idling = Idling::none;
 
   // Linear idle steps must not flip the sign.

@@ -11,13 +11,8 @@ struct SagaRule : RuleDefaults {
   static constexpr OwnTest own_test = OwnTest::change;
   static constexpr Idling idling = Idling::linear;
 
-  double share;                   // of one term in the mean
-  double gain;                    // on the change
-  const double* gains = nullptr;  // for each term, if they are not drawn evenly
-
-  FINITESUM_INLINE void meet(size_t term) {
-    if (gains) gain = gains[term];
-  }
+  double share;  // of one term in the mean
+  double gain;   // on the change
 
   template <class T>
   static FINITESUM_INLINE T idle_gradient(T* const* slots, size_t i) {

@@ -7,6 +7,9 @@
 
 namespace finitesum {
 
+// Fisher and Yates. It answers Ctrl-C.
+void shuffle(MT19937& engine, Vector<Index>& order);
+
 // An endless stream of epochs, each of which holds every term once.
 class Epochs {
  public:
@@ -18,7 +21,7 @@ class Epochs {
             Index* indices);
 
  private:
-  void shuffle(MT19937& engine);
+  void reorder(MT19937& engine);
 
   size_t n_terms_;
   bool shuffles_;

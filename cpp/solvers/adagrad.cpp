@@ -1,6 +1,7 @@
 #include "solvers/adagrad.hpp"
 
 #include "solvers/first_order/method.hpp"
+#include "solvers/online/stepper.hpp"
 
 namespace finitesum {
 
@@ -9,6 +10,9 @@ auto AdaGrad<T>::minimize(const Objective& objective, Vector<T> start, State sta
     -> Result<T, State> {
   // With an epsilon of 0, a coordinate without a gradient would become 0 / 0.
   constexpr double least_epsilon = std::numeric_limits<T>::min();
+  const auto* table = dynamic_cast<const TableObjective<T>*>(&objective);
+  if (half_life && (learning_rate || !table))
+    refuse("half_life needs learning_rate='auto' and a built-in objective");
   const auto run = [&](auto& method) {
     method.bind(AdaGradRule::square_sum, state.gradient_square_sum, "state.gradient_square_sum");
     return method.run({{learning_rate.value_or(1)}});
@@ -19,18 +23,24 @@ auto AdaGrad<T>::minimize(const Objective& objective, Vector<T> start, State sta
     return {run(method), std::move(start), std::move(state)};
   }
 
-  const auto* table = dynamic_cast<const TableObjective<T>*>(&objective);
-  if (!table) refuse("learning_rate='auto' needs the columns of a built-in objective; give a number");
-  // Any other epsilon would bring the data's units back in.
-  FirstOrderMethod<T, ScaledAdaGradRule> method(objective, *this, {{{}, least_epsilon, proximal_l2}}, start,
-                                                state);
-  const bool has_start = std::any_of(start.begin(), start.end(), [](T entry) { return entry != 0; });
-  const bool surveys = state.statistics.totals.empty() && has_start;
-  Scaler<T> scaler(table->terms(), table->mean_weight(), state.statistics);
-  if (surveys) scaler.survey(table->terms(), start.data());
-  method.step_plan().scaler = &scaler;
-  method.bind(ScaledAdaGradRule::rate, state.rates, "state.rates");
-  method.sample_heavy_terms_more();
+  if (table) {
+    FirstOrderMethod<T, SgdRule> method(objective, *this, {}, start, state);
+    method.end_at_plateau(true);
+    method.sample_heavy_terms_more();
+    OnlineStepper<T> stepper(*table, *this, method.sampler().batch_size(), method.step_plan().terms->weights,
+                             half_life.value_or(INFINITY), state.learner);
+    const Summary summary = method.run({{1}}, &stepper);
+    state.learner = stepper.save();
+    return {summary, std::move(start), std::move(state)};
+  }
+
+  // Any other epsilon would bring the gradient's units back in.
+  FirstOrderMethod<T, DistanceRule> method(objective, *this, {{{}, least_epsilon, proximal_l2}}, start,
+                                           state);
+  method.end_at_plateau(!method.sampler().takes_all_terms() && objective.n_terms() > 1);
+  if (state.origin.empty()) state.origin = start;
+  method.bind(DistanceRule::origin, state.origin, "state.origin");
+  method.bind(DistanceRule::distance, state.rates, "state.rates");
   return {run(method), std::move(start), std::move(state)};
 }
 

@@ -1,33 +1,36 @@
 #pragma once
 
-#include "solvers/first_order/scaler.hpp"
 #include "solvers/first_order/state.hpp"
+#include "solvers/online/learner.hpp"
 
 namespace finitesum {
 
 struct AdaGradOptions : StochasticOptions {
   AdaGradOptions() { batch_size = 128; }
 
-  std::optional<double> learning_rate = 0.01;  // if absent: automatic, for data in any units
+  std::optional<double> learning_rate;  // if absent: automatic, for data in any units
   double epsilon = 1e-8;
-  bool proximal_l2 = true;  // false puts L2 into the gradient and the accumulator, as oneDAL does
+  bool proximal_l2 = true;          // false puts L2 into the gradient and the accumulator, as oneDAL does
+  std::optional<double> half_life;  // of old rows, under the automatic rate
 };
 
 template <class T = float>
 struct AdaGrad : AdaGradOptions {
   struct State : StochasticPosition<T> {
     Vector<T> gradient_square_sum;
-    // With an automatic rate.
-    Vector<T> rates;
-    StreamStatistics statistics;
+    // With an automatic rate: for a built-in objective, and for any other.
+    SavedLearner learner;
+    Vector<T> origin, rates;
 
     template <class Visitor>
     void visit(Visitor&& f) {
       StochasticPosition<T>::visit(f);
       f("gradient_square_sum", gradient_square_sum);
+      f("column_scales", learner.column_scales);
+      f("target_scales", learner.target_scales);
+      f("online_model", learner.model);
+      f("origin", origin);
       f("rates", rates);
-      f("column_statistics", statistics.columns);
-      f("stream_statistics", statistics.totals);
     }
   };
 

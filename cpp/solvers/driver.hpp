@@ -20,6 +20,13 @@ class Method {
     size_t cap = 0;                     // on iterations when the options give no limit
     std::optional<size_t> n_available;  // iterations that the given batch indices allow
     const char* advice = "";            // for when the run diverges
+    double passes_per_iteration = 1;
+    // With an automatic rate, a run without a limit may end near the minimum, after so many iterations.
+    std::optional<size_t> plateau_from{};
+    bool averages = false;  // the minimum is the mean of the iterates
+
+    // A run without noise can converge, so it gets its usual cap for that before it settles for being near.
+    void allow_plateau(bool is_noisy) { plateau_from = is_noisy ? 0 : cap; }
   };
 
   virtual ~Method() = default;
@@ -27,6 +34,8 @@ class Method {
   // Makes at most `limit` iterations, in some milliseconds if it can, and counts them in the position.
   virtual Outcome advance(size_t limit) = 0;
   virtual void read_minimum(double* theta) = 0;
+  // Goes on from another argument. Only a plan with a plateau needs it.
+  virtual void adopt(const Vector<double>&) {}
   // The full stop test. The residual is NaN if the run has left the finite numbers.
   virtual Optimality test(const Objective& objective, double threshold);
 

@@ -19,7 +19,7 @@ struct LbfgsOptions : SolverOptions, SamplingOptions {
   size_t pair_interval = 10;
   size_t pair_batch_size = 100;
   BatchIndices pair_indices;
-  std::vector<double> step_length{1.0};
+  std::vector<double> step_length;  // used in turn; empty means automatic
 };
 
 struct LbfgsState : ExactPosition {
@@ -29,6 +29,7 @@ struct LbfgsState : ExactPosition {
   // The sum of the iterates since the last pair, and their mean in the interval before.
   Vector<double> average_sum;
   Vector<double> previous_average;
+  Vector<double> step_scale;  // of the automatic step: one number
   // Where and when the preconditioner's Hessian was taken.
   Vector<double> hessian_point;
   size_t hessian_iteration = 0;
@@ -41,6 +42,7 @@ struct LbfgsState : ExactPosition {
     f("gradient_changes", gradient_changes);
     f("average_sum", average_sum);
     f("previous_average", previous_average);
+    f("step_scale", step_scale);
     f("hessian_point", hessian_point);
     f("hessian_iteration", hessian_iteration);
     f("in_double", in_double);

@@ -10,6 +10,7 @@ struct RoundsOptions : SolverOptions {
   std::function<Vector<double>(const Vector<double>& theta, size_t iteration)>
       step;  // returns the next theta
   size_t rounds_per_pass = 1;
+  bool ends_at_plateau = false;
 };
 
 class RoundsMethod final : public Method {
@@ -18,9 +19,19 @@ class RoundsMethod final : public Method {
       : options_(options), position_(position) {}
 
   Plan plan() const override {
-    return {options_.rounds_per_pass,       false, false,
-            100 * options_.rounds_per_pass, {},    "try a smaller learning_rate"};
+    const size_t per_pass = options_.rounds_per_pass;
+    Plan plan{per_pass,
+              false,
+              false,
+              100 * per_pass,
+              {},
+              "try a smaller learning_rate",
+              1 / static_cast<double>(per_pass)};
+    if (options_.ends_at_plateau) plan.allow_plateau(true);
+    return plan;
   }
+
+  void adopt(const Vector<double>& theta) override { position_.iterate = theta; }
 
   Outcome advance(size_t) override {
     Vector<double>& theta = position_.iterate;

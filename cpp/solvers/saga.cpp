@@ -1,6 +1,7 @@
 #include "solvers/saga.hpp"
 
 #include "solvers/first_order/method.hpp"
+#include "solvers/scaled/stepper.hpp"
 
 namespace finitesum {
 namespace {
@@ -67,12 +68,25 @@ void complete(const Objective& objective, const Vector<T>& start, typename SAGA<
   if (!all_finite(mean)) objective.blame_data();
 }
 
-// The paper's step for the strongly convex case, but never below its 1 / (3 L) for the general one.
-Schedule automatic_rate(const Objective& objective, double bound) {
-  const auto* linear = dynamic_cast<const LinearModel*>(&objective);
-
-  const double convexity = linear ? 2 * static_cast<double>(objective.n_terms()) * linear->options().l2 : 0;
-  return {{1 / (2 * bound + std::min(convexity, bound))}};
+// The table starts from zeros, since the gradient of an outlier at the start would swamp the mean.
+template <class T>
+Summary run_scaled(const SagaOptions& options, const TableObjective<T>& objective, Vector<T>& start,
+                   typename SAGA<T>::State& state) {
+  FirstOrderMethod<T, SgdRule> method(objective, options, {1, options.batch_indices}, {}, start, state);
+  method.end_at_plateau(false);
+  const size_t size = objective.n_terms() * objective.n_outputs();
+  require_size(state.gradient_table.size(), size, "state.gradient_table");
+  const bool is_new = state.gradient_table.empty();
+  state.gradient_table.resize(size);
+  T* table = state.gradient_table.data();
+  ScaledStepper<T> stepper(objective, options, 1, SagaRule::own_test, method.sample_heavy_terms_more(),
+                           state.scaled_variables);
+  stepper.remember(table, is_new, [&] { return survey_linear(objective.terms(), nullptr, table); });
+  const Summary summary = method.run({{1}}, &stepper);
+  state.scaled_variables = stepper.save();
+  state.gradient_mean.clear();
+  state.gradient_mean_error.clear();
+  return summary;
 }
 
 }  // namespace
@@ -83,11 +97,15 @@ auto SAGA<T>::minimize(const Objective& objective, Vector<T> start, State state)
     refuse("batch_indices has ", batch_indices.n_columns, " columns, but SAGA takes one term at a time");
   }
   objective.require_smooth("SAGA");
+  if (const auto* table = dynamic_cast<const TableObjective<T>*>(&objective); table && learning_rate.empty())
+    return {run_scaled(*this, *table, start, state), std::move(start), std::move(state)};
+  state.scaled_variables.clear();
   const SamplingOptions sampling{1, batch_indices};
   const SagaRule rule{{}, 1 / static_cast<double>(objective.n_terms()), correction_weight};
   FirstOrderMethod<T, SagaRule> method(objective, *this, sampling, rule, start, state);
-  const Schedule rates = learning_rate.empty() ? automatic_rate(objective, method.prepare_automatic_step())
-                                               : Schedule{learning_rate};
+  if (learning_rate.empty()) method.end_at_plateau(false);
+  const Schedule rates{learning_rate.empty() ? std::vector{0.5 / objective.lipschitz_constant()}
+                                             : learning_rate};
   complete(objective, start, state);
 
   method.bind(SagaRule::mean, state.gradient_mean, "state.gradient_mean");

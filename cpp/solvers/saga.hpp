@@ -18,6 +18,7 @@ struct SAGA : SagaOptions {
     Vector<T> gradient_table;
     Vector<T> gradient_mean;
     Vector<T> gradient_mean_error;
+    Vector<double> scaled_variables;  // see ScaledStepper
 
     template <class Visitor>
     void visit(Visitor&& f) {
@@ -25,6 +26,7 @@ struct SAGA : SagaOptions {
       f("gradient_table", gradient_table);
       f("gradient_mean", gradient_mean);
       f("gradient_mean_error", gradient_mean_error);
+      f("scaled_variables", scaled_variables);
     }
   };
 

@@ -15,11 +15,13 @@ template <class T = float>
 struct SGD : SgdOptions {
   struct State : StochasticPosition<T> {
     Vector<T> velocity;
+    Vector<double> scaled_variables;  // see ScaledStepper
 
     template <class Visitor>
     void visit(Visitor&& f) {
       StochasticPosition<T>::visit(f);
       f("velocity", velocity);
+      f("scaled_variables", scaled_variables);
     }
   };
 

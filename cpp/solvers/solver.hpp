@@ -30,18 +30,22 @@ struct Watch {
   size_t record_every = 0;
   // Called at each record, or else once a pass, and after the last iteration. Returning true stops the run.
   std::function<bool(const Progress&)> callback;
-  // Called some times a second with the iterations made and their limit.
-  std::function<void(size_t done, size_t limit, std::optional<double> residual)> show_progress;
+  // Called some times a second with the iterations made, their limit, and a recent value of K if there is
+  // one.
+  std::function<void(size_t done, size_t limit, std::optional<double> value, std::optional<double> residual)>
+      show_progress;
 };
 
 struct History {
   Vector<std::int64_t> iteration;
   Vector<double> value;
   Vector<double> seconds;
+  Vector<double> passes;
 };
 
 struct SolverOptions {
   std::optional<size_t> n_iterations;  // if absent: until converged, up to a cap
+  std::optional<double> n_passes;      // in place of that
   double accuracy_threshold = 1e-5;
   StopRule stop_on = StopRule::full;
   MT19937 engine;
@@ -96,13 +100,14 @@ struct ExactPosition : Position {
   }
 };
 
-enum class Status { converged, max_iterations, batch_threshold, stopped };
+enum class Status { converged, max_iterations, batch_threshold, stopped, plateau };
 
 struct Summary {
   size_t n_iterations = 0;
   Status status = Status::max_iterations;
   std::optional<double> residual;  // of the last full test
   std::optional<double> gap;       // its estimate of K - min K
+  std::optional<double> value;     // K at the minimum, if the run has it
   bool gave_up = false;            // the run was meant to converge, and did not
   History history;
 };

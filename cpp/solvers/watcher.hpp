@@ -10,7 +10,7 @@ namespace finitesum {
 class Watcher {
  public:
   Watcher(Method& method, const Objective& objective, const Watch& watch, const Position& position,
-          Summary& summary, size_t last_iteration, size_t iterations_per_pass);
+          Summary& summary, size_t last_iteration, const Method::Plan& plan);
 
   void begin();
   // Returns whether the callback has asked to stop.
@@ -23,8 +23,9 @@ class Watcher {
  private:
   using Clock = std::chrono::steady_clock;
 
+  Vector<double> minimum() const;
   bool observe(bool calls_back);
-  void show_progress();
+  void show_progress(bool is_last);
 
   Method& method_;
   const Objective& objective_;
@@ -33,7 +34,9 @@ class Watcher {
   Summary& summary_;
   size_t first_, last_, interval_, observed_;
   Clock::time_point origin_;  // moves on by the time that watching takes
-  Clock::time_point shown_{};
+  Clock::time_point shown_{}, next_valuation_{};
+  double passes_per_iteration_;
+  std::optional<double> shown_value_;
 };
 
 }  // namespace finitesum

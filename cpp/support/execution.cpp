@@ -54,6 +54,11 @@ void poll_interrupt() {
   scope->next_check_ = Clock::now() + interrupt_interval;
 }
 
+void check_interrupt_now() {
+  if (current_scope) current_scope->next_check_ = {};
+  poll_interrupt();
+}
+
 size_t thread_limit() {
 #ifdef _OPENMP
   if (current_scope && current_scope->n_threads_) return current_scope->n_threads_;

@@ -22,6 +22,7 @@ class ExecutionScope {
 
  private:
   friend void poll_interrupt();
+  friend void check_interrupt_now();
   friend size_t thread_limit();
 
   size_t n_threads_;
@@ -33,6 +34,8 @@ class ExecutionScope {
 // Runs the scope's interrupt check if it is due. Call it where the state of a run is consistent. In a task it
 // also gives up once another task has.
 void poll_interrupt();
+// The same, whether or not it is due.
+void check_interrupt_now();
 
 size_t thread_limit();
 bool in_parallel();

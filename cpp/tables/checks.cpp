@@ -24,6 +24,16 @@ void require_row_starts(const I* starts, size_t n_rows, size_t n_stored, const c
 template <class I>
 bool repeats_a_column(const I* columns, const I* starts, size_t first_row, size_t last_row,
                       size_t n_columns) {
+  // A few rows must not cost all columns.
+  if (static_cast<size_t>(starts[last_row] - starts[first_row]) < n_columns / 64) {
+    std::vector<I> sorted;
+    for (size_t row = first_row; row < last_row; ++row) {
+      sorted.assign(columns + starts[row], columns + starts[row + 1]);
+      std::sort(sorted.begin(), sorted.end());
+      if (std::adjacent_find(sorted.begin(), sorted.end()) != sorted.end()) return true;
+    }
+    return false;
+  }
   Vector<std::uint32_t> last_seen(n_columns);
   bool repeats = false;
   for (size_t row = first_row; row < last_row; ++row) {
@@ -59,6 +69,26 @@ void require_finite(const Table<T>& table, const char* name) {
   }
 }
 
+template <class T>
+void require_squarable(const Table<T>& table, const char* name) {
+  constexpr auto limit = static_cast<T>(std::min<double>(1e140, std::numeric_limits<T>::max()));
+  const T n_bad = reduce_pieces(table.n_stored(), [values = table.values](size_t first, size_t count) {
+    T found = 0;
+#pragma omp simd reduction(+ : found) simdlen(16)
+    for (size_t i = first; i < first + count; ++i) found += std::abs(values[i]) <= limit ? T(0) : T(1);
+    return found;
+  });
+  if (n_bad == 0) return;
+  require_finite(table, name);
+  for (size_t row = 0; row < table.n_rows; ++row) {
+    table.for_each_in_row(row, [&](size_t column, T value) {
+      if (std::abs(value) > limit)
+        refuse(name, "[", row, ", ", column, "] is ", number(value),
+               ", which is too large to square; rescale the data");
+    });
+  }
+}
+
 void require_indices(const Table<Index>& indices, size_t n_terms, const char* name) {
   const Index* end = indices.values + indices.n_stored();
   const Index* bad =
@@ -87,6 +117,8 @@ bool check_sparsity(const Sparsity& sparsity, size_t n_rows, size_t n_columns, c
 
 template bool all_finite(const float*, size_t);
 template bool all_finite(const double*, size_t);
+template void require_squarable(const Table<float>&, const char*);
+template void require_squarable(const Table<double>&, const char*);
 template void require_finite(const Table<float>&, const char*);
 template void require_finite(const Table<double>&, const char*);
 

@@ -11,6 +11,10 @@ bool all_finite(const T* values, size_t size);
 template <class T>
 void require_finite(const Table<T>& table, const char* name);
 
+// The same, and also for a cell whose square would overflow in double.
+template <class T>
+void require_squarable(const Table<T>& table, const char* name);
+
 // Throws, naming the first cell that is not the number of a term.
 void require_indices(const Table<Index>& indices, size_t n_terms, const char* name);
 

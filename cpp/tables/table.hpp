@@ -31,6 +31,11 @@ struct Table {
 
   FINITESUM_INLINE bool is_sparse() const { return sparsity.row_starts; }
   FINITESUM_INLINE size_t n_stored() const { return is_sparse() ? sparsity.n_stored : n_rows * n_columns; }
+  FINITESUM_INLINE size_t n_stored(size_t row) const {
+    if (!is_sparse()) return n_columns;
+    return sparsity.visit([&](auto*, auto* starts)
+                              FINITESUM_LAMBDA { return size_t(starts[row + 1] - starts[row]); });
+  }
 
   // Calls body(column, value) for each stored cell of a row.
   template <class Body>

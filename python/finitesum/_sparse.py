@@ -43,7 +43,12 @@ def _index_arrays(name: str, matrix: Any) -> tuple[Array, Array]:
             f"{name}.indices has shape {columns.shape}, but its data has {np.shape(matrix.data)}"
         )
     index_type = np.int32 if columns.dtype == row_starts.dtype == np.int32 else np.int64
-    return np.require(columns, index_type, ["C", "A"]), np.require(row_starts, index_type, ["C", "A"])
+    return _plain(columns, index_type), _plain(row_starts, index_type)
+
+
+def _plain(array: Array, dtype: type) -> Array:
+    is_plain = array.dtype == dtype and (flags := array.flags).c_contiguous and flags.aligned
+    return array if is_plain else array.astype(dtype, order="C")
 
 
 def csr_arrays(name: str, matrix: Any, dtype: FloatType | None) -> tuple[Any, Array, Array, Array]:

@@ -13,11 +13,13 @@ class History:
         iteration: `state.iteration` at each record.
         value: The whole objective there.
         seconds: The time spent until then, without the time that watching took.
+        passes: The passes over the terms that those iterations stand for. None in a file of format version 1.
     """
 
     iteration: Array
     value: Array
     seconds: Array
+    passes: Array | None = None
 
     def __len__(self) -> int:
         return len(self.iteration)

@@ -1,5 +1,6 @@
 """Results as .npz files, with an array for each field. docs/watching-and-saving.md gives the format."""
 
+import copy
 import io
 import math
 import os
@@ -11,13 +12,13 @@ from typing import Any, BinaryIO, get_args
 
 import numpy as np
 
-from finitesum import _checks, solvers
+from finitesum import _checks, _migrations, solvers
 from finitesum._arrays import Array
 from finitesum._core import MT19937
 from finitesum.history import History
 from finitesum.result import _ENDINGS, Result
 
-_VERSION = 1
+_VERSION = 2
 _VERSION_NAME = "finitesum_format"
 _DTYPE_KINDS: dict[object, str] = {bool: "b", int: "iu", float: "f", str: "U"}
 _STATES = {name: getattr(solvers, name).State for name in solvers.__all__ if name != "Solver"}
@@ -27,7 +28,7 @@ def save(result: Result, path: str | os.PathLike[str]) -> None:
     """Write a result to exactly this path. If that fails, a file that was there stays whole."""
     if type(result.state) not in _STATES.values():
         raise TypeError(f"result.state must be the State of a solver, not {result.state!r:.80}")
-    members = {_VERSION_NAME: _VERSION, "solver": result.solver_name, **dict(_flatten(result))}
+    members = {_VERSION_NAME: _VERSION, "solver": result.solver_name, **dict(_flatten(copy.copy(result)))}
     # A zip file has no checksum of its directory, so a lost member would otherwise pass for None.
     members["contents"] = list(members)
     arrays: dict[str, Any] = {name: np.asarray(value) for name, value in members.items()}
@@ -96,9 +97,9 @@ def _read_arrays(file: BinaryIO) -> dict[str, Array]:
             return _parse_array(archive.read(entries[name]))
 
     version = _convert(_VERSION_NAME, read(_VERSION_NAME), int)
-    if version != _VERSION:
+    if not 1 <= version <= _VERSION:
         advice = "; upgrade finitesum" if version > _VERSION else ""
-        raise ValueError(f"it has format version {version}, but only {_VERSION} is known{advice}")
+        raise ValueError(f"it has format version {version}, but only 1 to {_VERSION} are known{advice}")
     return {name: read(name) for name in entries}
 
 
@@ -134,8 +135,12 @@ def _to_result(arrays: dict[str, Array]) -> Result:
         raise ValueError("contents is not a list of names")
     if strays := set(contents.tolist()) ^ set(arrays):
         raise ValueError(f"it is damaged: its members and its contents differ in {sorted(strays)!r:.200}")
-    del arrays[_VERSION_NAME]
+    version = arrays.pop(_VERSION_NAME)
     solver = _checks.choice("solver", _convert("solver", _take(arrays, "solver"), str), _STATES)
+    if version == 1 and solver == "AdaGrad":
+        members = {name[6:]: arrays.pop(name) for name in list(arrays) if name.startswith("state.")}
+        with _blaming("its state is damaged"):
+            arrays |= {f"state.{name}": array for name, array in _migrations.adagrad_state(members).items()}
     has_history = any(name.startswith("history.") for name in arrays)
     result: Result = _build(
         Result,
@@ -150,7 +155,7 @@ def _to_result(arrays: dict[str, Array]) -> Result:
         raise ValueError("minimum is not a flat array of floats")
     if result.history is not None:
         columns = vars(result.history).values()
-        if any(column.shape != (result.history.iteration.size,) for column in columns):
+        if any(column is not None and column.shape != (result.history.iteration.size,) for column in columns):
             raise ValueError("the arrays of history are not flat and of one length")
     return result
 

@@ -108,11 +108,15 @@ def test_adagrad_merges_by_block_size():
     assert_allclose(result.state.gradient_square_sum, squares / 3)
 
 
-def test_few_local_steps_cope_with_blocks_sorted_by_label():
-    X, y, _ = data()
-    local, blocks = pair("LogisticLoss", X[y.argsort()], np.sort(y), "sparse", l2=1e-3)
-    result = fd.AdaGrad(learning_rate="auto", local_steps=1, n_iterations=100).minimize(blocks)
-    assert local.value(result.minimum) < 1.01 * local.value(fs.LBFGS().minimize(local).minimum)
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("order", ["label", "time"])
+def test_adagrad_ends_near_the_minimum_on_sorted_blocks(loss, order):
+    X, y, _ = data(LOSSES[loss])
+    rows = (y.reshape(N, -1)[:, 0] if order == "label" else X[:, 0]).argsort()
+    local, blocks = pair(loss, X[rows], y[rows], "sparse", l2=1e-3)
+    result = fd.AdaGrad().minimize(blocks)
+    assert result.status in ("plateau", "converged")
+    assert result.value < 1.01 * fs.LBFGS().minimize(local).value
 
 
 @pytest.mark.parametrize(

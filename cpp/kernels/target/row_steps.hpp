@@ -21,10 +21,7 @@ FINITESUM_INLINE T row_margin(const RowReader<T, T>& reader, const T* row, const
 
 template <class T, class Rule>
 FINITESUM_INLINE void prefetch_memory(const Step<T, Rule>& step, size_t term, size_t n_outputs) {
-  if constexpr (Rule::remembers_terms) {
-    prefetch(step.remembered + term * n_outputs);
-    if (step.rule.gains) prefetch(step.rule.gains + term);
-  }
+  if constexpr (Rule::remembers_terms) prefetch(step.remembered + term * n_outputs);
 }
 
 // The derivative by one margin of a loss whose outputs are not coupled.
@@ -37,10 +34,8 @@ FINITESUM_INLINE T term_derivative(const Terms<T>& terms, size_t term, size_t ou
 
 template <class T, class Rule>
 FINITESUM_INLINE void remember_term(Step<T, Rule>& step, size_t term, size_t n_outputs, T* derivatives) {
-  if constexpr (Rule::remembers_terms) {
-    step.rule.meet(term);
+  if constexpr (Rule::remembers_terms)
     exchange_derivatives(step.remembered + term * n_outputs, n_outputs, derivatives);
-  }
 }
 
 // One step on term `term`, whose features are `row`.

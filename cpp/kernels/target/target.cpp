@@ -7,11 +7,13 @@
 #include "kernels/target/lazy_steps.hpp"
 #include "kernels/target/linear_algebra.hpp"
 #include "kernels/target/loss_blocks.hpp"
+#include "kernels/target/online_steps.hpp"
 #include "kernels/target/random.hpp"
 #include "kernels/target/row_steps.hpp"
+#include "kernels/target/scale_rows.hpp"
+#include "kernels/target/scaled_steps.hpp"
 #include "kernels/target/sparse_products.hpp"
 #include "kernels/target/statistics.hpp"
-#include "kernels/target/summaries.hpp"
 #include "losses/all.hpp"
 
 #define FINITESUM_QUOTE(name) #name
@@ -27,7 +29,7 @@ constexpr ProductKernels<T, C> product_kernels() {
 
 template <class T>
 constexpr StatisticsKernels<T> statistics_kernels() {
-  return {summarise_rows<T>, merge_summary<T>, add_column_sums<T>, largest_row<T>, add_sparse_gram<T>};
+  return {scale_dense_rows<T>, add_column_sums<T>, largest_row<T>, add_sparse_gram<T>};
 }
 
 template <class T>
@@ -43,12 +45,12 @@ constexpr GramKernels<T, C> gram_kernels() {
 template <class T, class Rule>
 constexpr StepKernels<T, Rule> rule_kernels() {
   StepKernels<T, Rule> kernels{step_from_gradient<T, Rule>, nullptr};
-  if constexpr (!Rule::is_scaled) kernels.from_rows = steps_from_rows<T, Rule>;
+  if constexpr (Rule::serves_tables) kernels.from_rows = steps_from_rows<T, Rule>;
   if constexpr (Rule::idling != Idling::none) {
     kernels.gather = gather<T, Rule>;
     kernels.scatter = scatter<T, Rule>;
     kernels.idle_from_start = idle_from_start<T, Rule>;
-    if constexpr (!Rule::is_scaled) kernels.lazy_from_rows = lazy_steps_from_rows<T, Rule>;
+    kernels.lazy_from_rows = lazy_steps_from_rows<T, Rule>;
   }
   return kernels;
 }
@@ -74,6 +76,8 @@ extern constexpr Kernels table{product_kernels<float, float>(),
                                step_kernels<double>(Rules()),
                                FINITESUM_NAME(FINITESUM_TARGET),
                                {twist, temper, choose_places},
+                               {online::find_margins, online::adapt_steps, online::descend},
+                               {scaled::find_margins, scaled::accumulate, scaled::descend},
                                LossTable<Losses>::entries,
                                LossTable<Losses>::size,
                                scan_columns,

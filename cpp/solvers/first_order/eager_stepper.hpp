@@ -91,22 +91,14 @@ class EagerStepper final : public Stepper<T> {
   }
 
   StepEnd step_on_table(Step<T, Rule>& step, Rows batch, T rate) {
-    // Once a scaler has counted the batch, its step must follow.
-    std::optional<ExecutionScope> uninterrupted;
-    if (plan_.scaler) {
-      uninterrupted.emplace(thread_limit());
-      plan_.scaler->take_in(*plan_.terms, nullptr, batch, scaling_);
+    if constexpr (Rule::remembers_terms) {
+      const size_t n_outputs = plan_.terms->features.n_outputs;
+      add_gradient_change(*blocks_, batch.index, theta(), step.remembered + batch[0] * n_outputs, n_outputs,
+                          gradient());
+    } else {
+      sums_->mean_loss(batch, theta(), nullptr, gradient());
     }
-    return step_on_gradient(step, variables_, rate, scaling_, scratch_, gradient(), [&] {
-      if constexpr (Rule::remembers_terms) {
-        const size_t n_outputs = plan_.terms->features.n_outputs;
-        step.rule.meet(batch[0]);
-        add_gradient_change(*blocks_, batch.index, theta(), step.remembered + batch[0] * n_outputs, n_outputs,
-                            gradient());
-      } else {
-        sums_->mean_loss(batch, theta(), nullptr, gradient());
-      }
-    });
+    return kernels_.from_gradient(step, variables_, rate, gradient());
   }
 
   StepEnd step_on_any(const Step<T, Rule>& step, Rows batch, T rate) {
@@ -127,9 +119,7 @@ class EagerStepper final : public Stepper<T> {
     packing_.pack(after.data(), theta());
     if (!all_finite(after)) return StepEnd::non_finite;
     // The kernel judged the change before the prox.
-    const auto settled = [&](double now, double then) {
-      return std::abs(now - then) < step.threshold * std::max(1.0, std::abs(now));
-    };
+    const auto settled = [&](double now, double then) { return has_settled(now, then, step.threshold); };
     const bool passed = Rule::own_test == OwnTest::change && step.own_test &&
                         std::equal(after.begin(), after.end(), before.begin(), settled);
     return passed ? StepEnd::passed_after_step : StepEnd::stepped;
@@ -141,8 +131,7 @@ class EagerStepper final : public Stepper<T> {
   StepKernels<T, Rule> kernels_;
   Vector<T> storage_;
   Variables<T, Rule> variables_;
-  Vector<double> iterate_sum_, scratch_;
-  Scaling<T> scaling_;
+  Vector<double> iterate_sum_;
   // One of these serves an objective over a table.
   Vector<T> row_scratch_;
   std::optional<TermBlocks<T, T>> blocks_;

@@ -29,7 +29,7 @@ class LazyStepper final : public Stepper<T> {
         terms_(*plan_.terms),
         n_outputs_(terms_.features.n_outputs),
         kernels_(kernels().get<StepKernels<T, Rule>>()),
-        stager_(terms_, plan_.scaler),
+        stager_(terms_),
         cells_(plan_.step, terms_.features, stager_.columns(), drifts(plan_.step)),
         blocks_(terms_),
         lags_(plan_.averages ? cells_.size() : 0) {}
@@ -60,7 +60,6 @@ class LazyStepper final : public Stepper<T> {
     const size_t size = plan_.batch_size, count = batches.count / size;
     StepEnd end = StepEnd::stepped;
     while (end == StepEnd::stepped && done < count) {
-      // A scaler must not take in batches that the specification's test may leave unused.
       const size_t allowed = cells_.wind_clock(rates + done, plan_.step.own_test ? 1 : count - done);
       end = take_steps(batches.slice(done * size, allowed * size), rates + done, done);
     }
@@ -85,8 +84,7 @@ class LazyStepper final : public Stepper<T> {
     const Table<T>& table = terms_.features.table;
     const size_t size = plan_.batch_size, count = batches.count / size,
                  per_stage = ceil_div(entries_per_stage, size * (table.n_stored() / table.n_rows + 16));
-    const bool by_rows =
-        kernels_.lazy_from_rows && size == 1 && n_outputs_ == 1 && !plan_.averages && !plan_.step.own_test;
+    const bool by_rows = size == 1 && n_outputs_ == 1 && !plan_.averages && !plan_.step.own_test;
     const auto rows_of = [=](size_t number) {
       return batches.slice(number * per_stage * size, std::min(per_stage, count - number * per_stage) * size);
     };
@@ -147,19 +145,16 @@ class LazyStepper final : public Stepper<T> {
     Step<T, Rule> step = plan_.step;
     blocks_.use(batch.terms);
     if (step.own_test) step.other_squares = std::max(squares_ - squares(), 0.0);
-    const StepEnd end =
-        step_on_gradient(step, variables, rate, batch.scaling, scratch_, gradient_.data(), [&] {
-          if constexpr (Rule::remembers_terms) {
-            const Index only_row = 0;
-            step.rule.meet(first_term);
-            add_gradient_change(blocks_, &only_row, theta, step.remembered + first_term * n_outputs_,
-                                n_outputs_, gradient_.data());
-          } else {
-            blocks_.for_each({nullptr, table.n_rows, table.n_rows}, 0, table.n_rows, 0, [&](Block block) {
-              blocks_.add_mean_loss(block, theta, table.n_rows, nullptr, gradient_.data());
-            });
-          }
-        });
+    if constexpr (Rule::remembers_terms) {
+      const Index only_row = 0;
+      add_gradient_change(blocks_, &only_row, theta, step.remembered + first_term * n_outputs_, n_outputs_,
+                          gradient_.data());
+    } else {
+      blocks_.for_each({nullptr, table.n_rows, table.n_rows}, 0, table.n_rows, 0, [&](Block block) {
+        blocks_.add_mean_loss(block, theta, table.n_rows, nullptr, gradient_.data());
+      });
+    }
+    const StepEnd end = kernels_.from_gradient(step, variables, rate, gradient_.data());
     const bool stepped = end == StepEnd::stepped;
     if (stepped && step.own_test) squares_ = step.other_squares + squares();
     for (size_t i = 0; stepped && plan_.averages && i < variables.length; ++i)
@@ -182,7 +177,7 @@ class LazyStepper final : public Stepper<T> {
   Vector<T> gradient_;
   size_t n_steps_ = 0;
   double squares_ = 0;  // of the whole argument, for the specification's test
-  Vector<double> lags_, scratch_;
+  Vector<double> lags_;
 };
 
 }  // namespace finitesum

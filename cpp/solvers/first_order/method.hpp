@@ -3,7 +3,6 @@
 
 #include <memory>
 
-#include "objectives/moments.hpp"
 #include "objectives/table_objective.hpp"
 #include "solvers/driver.hpp"
 #include "solvers/first_order/eager_stepper.hpp"
@@ -64,33 +63,25 @@ class FirstOrderMethod final : public Method {
     bound_[slot] = &values;
   }
 
-  // Returns whether it does: the weights must be uneven, and the draws uniform.
-  bool sample_heavy_terms_more() {
+  // For an automatic rate, unless the weights are even or the draws are not uniform. The plan's weights then
+  // make up for it. Returns the factors by which they do, or null.
+  const double* sample_heavy_terms_more() {
     const T* weights = table_->terms().weights;
     const ImportanceSampling* importance = weights ? sampler_.prefer_heavy_terms(weights) : nullptr;
-    if (!importance) return false;
+    if (!importance) return nullptr;
     const Vector<double>& gains = importance->gains();
     for (size_t i = 0; i < gains.size(); ++i) reweighted_.push_back(gains[i] * weights[i]);
-    // What a rule remembers must not depend on how terms are drawn.
-    if constexpr (Rule::remembers_terms) {
-      plan_.step.rule.gains = gains.data();
-    } else {
-      plan_.terms->weights = reweighted_.data();
-    }
-    return true;
+    plan_.terms->weights = reweighted_.data();
+    return gains.data();
   }
 
-  // Returns the curvature that an automatic step must respect. To keep that low, it samples heavy terms more
-  // often.
-  double prepare_automatic_step() {
-    const double bound =
-        table_ ? table_->curvature_of(largest_sampled_row()) : objective_.lipschitz_constant();
-    return bound > 0 ? bound : 1;  // any step suits an objective without curvature
-  }
+  // Lets a run with an automatic rate end near the minimum.
+  void end_at_plateau(bool is_noisy) { is_noisy_ = is_noisy; }
 
-  Summary run(Schedule schedule) {
+  // Without a stepper, it steps by the rule.
+  Summary run(Schedule schedule, Stepper<T>* stepper = nullptr) {
     schedule_ = std::move(schedule);
-    start_stepper();
+    start_stepper(stepper);
     const Summary summary = drive(*this, objective_, options_, position_);
     Vector<double> average(averaged_ ? objective_.dimension() : 0);
     if (averaged_) {
@@ -109,7 +100,15 @@ class FirstOrderMethod final : public Method {
   }
 
   Plan plan() const override {
-    return sampling_plan(sampler_, "try a smaller learning_rate, or rescale the data");
+    Plan plan = sampling_plan(sampler_, "try a smaller learning_rate, or rescale the data");
+    if (is_noisy_) plan.allow_plateau(*is_noisy_);
+    plan.averages = averaged_;
+    return plan;
+  }
+
+  void adopt(const Vector<double>& theta) override {
+    *bound_[0] = converted<T>(theta);
+    stepper_->load(0, bound_[0]->data());
   }
 
   Outcome advance(size_t limit) override {
@@ -160,26 +159,14 @@ class FirstOrderMethod final : public Method {
     return sum;
   }
 
-  double largest_sampled_row() {
-    const Terms<T>& terms = table_->terms();
-    if (!terms.weights) return table_->largest_row();
-    if (sampler_.takes_all_terms()) {
-      // Their weighted mean is no larger than the largest that counts.
-      Vector<T> counts(terms.weights, terms.weights + objective_.n_terms());
-      for (T& weight : counts) weight = weight > 0;
-      return largest_row(terms.features, counts.data());
-    }
-    return sample_heavy_terms_more() ? largest_row(terms.features, reweighted_.data())
-                                     : table_->largest_row();
-  }
-
-  void start_stepper() {
+  void start_stepper(Stepper<T>* given) {
     if constexpr (Rule::idling != Idling::none) {
       const double largest_rate = *std::max_element(schedule_.values.begin(), schedule_.values.end());
-      if (LazyStepper<T, Rule>::suits(plan_, largest_rate))
-        stepper_ = std::make_unique<LazyStepper<T, Rule>>(plan_);
+      if (!given && LazyStepper<T, Rule>::suits(plan_, largest_rate))
+        own_stepper_ = std::make_unique<LazyStepper<T, Rule>>(plan_);
     }
-    if (!stepper_) stepper_ = std::make_unique<EagerStepper<T, Rule>>(objective_, plan_);
+    if (!given && !own_stepper_) own_stepper_ = std::make_unique<EagerStepper<T, Rule>>(objective_, plan_);
+    stepper_ = given ? given : own_stepper_.get();
     for (size_t s = 0; s < Rule::n_slots; ++s) {
       if (bound_[s] && !bound_[s]->empty()) stepper_->load(s, bound_[s]->data());
     }
@@ -194,7 +181,9 @@ class FirstOrderMethod final : public Method {
   Sampler sampler_;
   StepPlan<T, Rule> plan_;
   Vector<T> reweighted_;
-  std::unique_ptr<Stepper<T>> stepper_;
+  std::unique_ptr<Stepper<T>> own_stepper_;
+  Stepper<T>* stepper_ = nullptr;
+  std::optional<bool> is_noisy_;
   Schedule schedule_;
   Vector<T> rates_;
   Vector<T>* bound_[Rule::n_slots] = {};

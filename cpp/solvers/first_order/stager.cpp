@@ -5,8 +5,8 @@
 namespace finitesum {
 
 template <class T>
-Stager<T>::Stager(const Terms<T>& all_terms, Scaler<T>* scaler)
-    : columns_(all_terms.features.table.n_columns + 2), all_(all_terms), scaler_(scaler) {
+Stager<T>::Stager(const Terms<T>& all_terms)
+    : columns_(all_terms.features.table.n_columns + 2), all_(all_terms) {
   columns_.number(all_.features.table.n_columns);
   columns_.number(all_.features.table.n_columns + spare_number);
 }
@@ -20,21 +20,12 @@ template <class T>
 void Stager<T>::stage(Rows rows, CompactBatch<T>& batch) {
   Numbering& local = in_batch_ ? *in_batch_ : in_batch_.emplace(all_.features.table.n_columns + 2);
   local.restart();
-  for (size_t c = 0; scaler_ && c < scaler_->centred_columns().size(); ++c)
-    local.number(columns_.number(scaler_->centred_columns()[c]));
   batch.rows.take(all_, rows, columns_, false);
   prefetch_to_write(batch.places.data(), batch.places.size());
   local.apply(batch.rows.columns(), batch.rows.n_stored());
   const size_t n_touched = local.size(), n_outputs = all_.features.n_outputs;
   const std::uint32_t* numbers = local.keys();
   batch.terms = batch.rows.terms(n_touched);
-
-  if (scaler_) {
-    prefetch_to_write(batch.scaling.relative_rates.data(), batch.scaling.relative_rates.size());
-    touched_.resize(std::max(touched_.size(), n_touched + cell_lead));
-    for (size_t c = 0; c < n_touched; ++c) touched_[c] = columns_.keys()[numbers[c]];
-    scaler_->take_in(batch.terms, touched_.data(), {nullptr, rows.count, rows.count}, batch.scaling);
-  }
 
   const size_t n_penalised = n_touched * n_outputs;
   batch.places.resize(std::max(batch.places.size(), n_penalised + n_outputs + cell_lead));

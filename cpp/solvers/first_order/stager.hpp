@@ -4,7 +4,6 @@
 
 #include "solvers/first_order/numbering.hpp"
 #include "solvers/first_order/row_copy.hpp"
-#include "solvers/first_order/scaler.hpp"
 
 namespace finitesum {
 
@@ -13,7 +12,6 @@ template <class T>
 struct alignas(cache_line) CompactBatch {
   Terms<T> terms;
   Vector<size_t> places;  // the cell of each packed coordinate of those terms, as `gather` takes them
-  Scaling<T> scaling;     // if there is a scaler
   RowCopy<T> rows;
 };
 
@@ -21,8 +19,7 @@ struct alignas(cache_line) CompactBatch {
 template <class T>
 class Stager {
  public:
-  // `scaler` may be null. It takes in each batch.
-  Stager(const Terms<T>& all_terms, Scaler<T>* scaler);
+  explicit Stager(const Terms<T>& all_terms);
 
   // It numbers each column that it meets; see CellStore.
   Numbering& columns() { return columns_; }
@@ -34,8 +31,6 @@ class Stager {
   Numbering columns_;
   std::optional<Numbering> in_batch_;  // of those numbers
   Terms<T> all_;
-  Scaler<T>* scaler_;
-  Vector<std::uint32_t> touched_;
 };
 
 }  // namespace finitesum

@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "objectives/term_sums.hpp"
-#include "solvers/first_order/scaler.hpp"
 
 namespace finitesum {
 
@@ -14,7 +13,6 @@ struct StepPlan {
   std::optional<Terms<T>> terms;  // if the objective is over a table
   size_t batch_size = 1;
   bool averages = false;
-  Scaler<T>* scaler = nullptr;  // if the rule is scaled
   // An iteration is so many steps on its batch. prepare(rule, iteration, step) runs before each.
   size_t n_repeats = 1;
   std::function<void(Rule&, size_t, size_t)> prepare{};
@@ -43,30 +41,9 @@ class Stepper {
   virtual StepEnd run(Rows batches, const T* rates, size_t iteration, size_t& done) = 0;
 };
 
-// One step on the gradient that add_gradient() adds to `gradient`. Only a scaled rule reads `scaling`.
-template <class T, class Rule, class AddGradient>
-StepEnd step_on_gradient(const Step<T, Rule>& step, const Variables<T, Rule>& variables, T rate,
-                         const Scaling<T>& scaling, Vector<double>& scratch, T* gradient,
-                         AddGradient&& add_gradient) {
-  const auto update = kernels().get<StepKernels<T, Rule>>().from_gradient;
-  if constexpr (Rule::is_scaled) {
-    T *theta = variables.slots[Rule::theta], *rates = variables.slots[Rule::rate];
-    scaling.before_gradient(theta, rates);
-    add_gradient();
-    scratch.resize(scaling.outputs.size());
-    for (size_t k = 0; k < scratch.size(); ++k) {
-      scaling.centre_gradient(k, rates, gradient);
-      scratch[k] = scaling.margin_at_centres(k, theta);
-    }
-    const StepEnd end = update(step, variables, rate, gradient);
-    // The weights moved as those of centred columns, which the intercepts make up for.
-    for (size_t k = 0; k < scratch.size(); ++k)
-      scaling.add_to_intercept(k, scratch[k] - scaling.margin_at_centres(k, theta), theta);
-    return end;
-  } else {
-    add_gradient();
-    return update(step, variables, rate, gradient);
-  }
+// oneDAL's test on the change of one coordinate.
+inline bool has_settled(double now, double then, double threshold) {
+  return std::abs(now - then) < threshold * std::max(1.0, std::abs(now));
 }
 
 // Adds the change of one row's gradient since it was last remembered.

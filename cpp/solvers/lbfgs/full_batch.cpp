@@ -86,7 +86,9 @@ class FullLbfgs final : public DescentMethod {
       leave_float();
       return descend();
     }
-    if (l1_ > 0 && preconditioner_.has_hessian() ? step_by_model(gradient) : step(gradient))
+    // Close to the minimum, rounding in L1's chord can hide the model's descent. The subgradient still shows
+    // one.
+    if ((l1_ > 0 && preconditioner_.has_hessian() && step_by_model(gradient)) || step(gradient))
       return Outcome::running;
     if (!state_.in_double) {
       leave_float();

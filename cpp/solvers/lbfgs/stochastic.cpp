@@ -1,8 +1,11 @@
 // Byrd, Hansen, Nocedal and Singer (2016): steps on sampled gradients, and every so often a correction pair
 // from averaged iterates and a sampled Hessian-vector product.
+//
+// With an automatic step, it works on standardised columns, and the pairs are in those variables.
 #include "kernels/vectors.hpp"
 #include "solvers/driver.hpp"
 #include "solvers/lbfgs/pairs.hpp"
+#include "solvers/lbfgs/variables.hpp"
 #include "solvers/schedule.hpp"
 #include "support/errors.hpp"
 #include "support/execution.hpp"
@@ -24,12 +27,18 @@ class StochasticLbfgs final : public Method {
         direction_(objective.dimension()) {
     require_size(state.average_sum.size(), objective.dimension(), "state.average_sum");
     require_size(state.previous_average.size(), objective.dimension(), "state.previous_average");
+    require_size(state.step_scale.size(), 1, "state.step_scale");
+    if (is_automatic() && state.step_scale.empty()) state.step_scale.push_back(1);
     state.average_sum.resize(objective.dimension());
   }
 
   Plan plan() const override {
-    return sampling_plan(sampler_, "try a smaller step_length or a larger batch_size");
+    Plan plan = sampling_plan(sampler_, "try a smaller step_length or a larger batch_size");
+    if (is_automatic()) plan.allow_plateau(!sampler_.takes_all_terms());
+    return plan;
   }
+
+  void adopt(const Vector<double>& theta) override { state_.iterate = theta; }
 
   Outcome advance(size_t limit) override {
     // Pairs draw from the same stream, so batches can be drawn ahead only as far as the next pair.
@@ -59,13 +68,50 @@ class StochasticLbfgs final : public Method {
   CorrectionPairs& pairs() { return pairs_; }
 
  private:
+  bool is_automatic() const { return options_.step_length.empty(); }
+
+  // A length that decays as sampling noise calls for, and does not pass the batch's own minimum along the
+  // direction. That needs only gradients: the slope rises from -fall, and must not get far above zero.
+  double safe_length(Rows batch, double fall) {
+    if (!(fall > 0)) return fall;  // zero, or NaN to be reported
+    const double passes =
+        static_cast<double>(state_.iteration * batch.count) / static_cast<double>(objective_.n_terms());
+    const double decay = sampler_.takes_all_terms() ? 1 : 1 / (2 * std::sqrt(1 + passes));
+    double& scale = state_.step_scale[0];
+    const double planned = scale * decay;
+    double length = planned;
+    Vector<double> trial, gradient(direction_.size());
+    for (int attempt = 0; attempt < 100; ++attempt) {
+      trial = copy_of(state_.iterate);
+      add_multiple(-length, direction_, trial);
+      objective_.evaluate(trial.data(), batch, Arithmetic::data, nullptr, gradient.data());
+      const double slope = -dot(gradient, direction_);
+      if (slope <= 0.1 * fall) break;
+      length *= std::isfinite(slope) ? std::clamp(fall / (fall + slope), 0.01, 0.5) : 0.01;
+    }
+    // A length that depends on its batch is a bias, so the scale makes that rarer as the run goes on.
+    scale = length < planned ? scale * 0.8 : std::min(scale * (1 + 0.05 * decay), 1.0);
+    return length;
+  }
+
   Outcome step(Rows batch) {
     Vector<double>& theta = state_.iterate;
     objective_.evaluate(theta.data(), batch, Arithmetic::data, nullptr, direction_.data());
     if (gradient_passes_own_test(options_, direction_, theta)) return Outcome::passed_own_test;
-    pairs_.apply_inverse_hessian(direction_);
+    double length = 0;
+    if (is_automatic()) {
+      if (!variables_) variables_.emplace(objective_, batch.count);
+      const Vector<double> gradient = direction_;
+      direction_ = variables_->gradient(gradient);
+      pairs_.apply_inverse_hessian(direction_);
+      direction_ = variables_->change_of_argument(std::move(direction_));
+      length = safe_length(batch, dot(gradient, direction_));
+    } else {
+      pairs_.apply_inverse_hessian(direction_);
+      length = lengths_.at(state_.iteration);
+    }
     add_multiple(1, theta, state_.average_sum);
-    add_multiple(-lengths_.at(state_.iteration), direction_, theta);
+    add_multiple(-length, direction_, theta);
     if (!all_finite(theta)) return Outcome::non_finite;
     ++state_.iteration;
     return Outcome::running;
@@ -83,6 +129,13 @@ class StochasticLbfgs final : public Method {
       Vector<double> change = difference(average, state_.previous_average), response(average.size());
       objective_.hessian_product(average.data(), pair_sampler_.draw(1), change.data(), response.data());
       if (!all_finite(response)) return Outcome::non_finite;
+      if (is_automatic()) {
+        // The inverse of a sampled Hessian would magnify the noise of all later gradients, so it is damped.
+        constexpr double damping = 0.3;
+        change = variables_->change(std::move(change));
+        response = variables_->gradient(std::move(response));
+        add_multiple(damping * norm(response) / norm(change), change, response);
+      }
       pairs_.add(std::move(change), std::move(response));
     }
     state_.previous_average = std::move(average);
@@ -97,6 +150,7 @@ class StochasticLbfgs final : public Method {
   Sampler pair_sampler_;
   CorrectionPairs pairs_;
   Schedule lengths_;
+  std::optional<StandardVariables> variables_;
   Vector<double> direction_;
 };
 

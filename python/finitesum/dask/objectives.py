@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from finitesum import _arrays, _checks, _core, objectives
+from finitesum._arrays import Array
 from finitesum.dask import collections
 from finitesum.dask.blocks import Blocks
 from finitesum.dask.shard import make_shard
@@ -77,6 +78,10 @@ class BlockObjective(LinearModel):
     def n_rounds(self) -> int:
         """How often the blocks have been visited so far."""
         return self._sums.n_rounds
+
+    def _value_later(self, theta: Array, n_threads: int, is_interrupted: bool) -> float | None:
+        # Later, the cluster may be gone.
+        return None if is_interrupted else self.value(theta)
 
     def _options(self, y: Blocks) -> dict[str, Any]:
         """Return the loss's own keywords, on which all blocks must agree."""

@@ -10,6 +10,7 @@ import numpy as np
 from finitesum._arrays import FLOAT32, FLOAT64, Array
 from finitesum.estimators import _sklearn as sk
 from finitesum.objectives.inputs import checked_weights, is_lazy
+from finitesum.tables import NumericTable
 
 _FLOATS = (FLOAT64, FLOAT32)
 _SPARSE_FORMATS = ("csr", "csc")
@@ -25,7 +26,7 @@ def blocks() -> Any:
 
 def in_blocks(X: object) -> bool:
     """Whether `features` found a Dask collection."""
-    return not (isinstance(X, np.ndarray) or sk.issparse(X))
+    return not (isinstance(X, np.ndarray | NumericTable) or sk.issparse(X))
 
 
 def features(estimator: Any, X: Any, *, reset: bool) -> Any:

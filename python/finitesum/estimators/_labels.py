@@ -1,5 +1,6 @@
 """Turns class labels into numbers from 0, and class weights into weights of rows."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from finitesum.estimators import _sklearn as sk
 
 # Up to this many classes, a comparison for each is faster than sorting y.
 _FEW_CLASSES = 24
+# Up to this many rows, the calls of that cost more than a search.
+_FEW_ROWS = 200
 _MISSING = "y has a missing label"
 
 
@@ -69,6 +72,10 @@ def count_outputs(classes: Array) -> int:
 
 def encode_as(y: Array, classes: Array) -> Array:
     """Return the place of each label among classes that were declared before."""
+    if len(y) <= _FEW_ROWS and y.dtype.kind in "biuf" and classes.dtype.kind in "biuf":
+        codes = classes.searchsorted(y)
+        if classes.take(codes, mode="clip").tolist() == y.tolist():
+            return codes
     present, codes = encode(y)
     place = {label: code for code, label in enumerate(classes.tolist())}
     if strays := [label for label in present.tolist() if label not in place]:
@@ -76,6 +83,19 @@ def encode_as(y: Array, classes: Array) -> Array:
             f"y has the labels {strays!r:.200}, which are not in classes {classes.tolist()!r:.200}"
         )
     return np.array([place[label] for label in present.tolist()]).take(codes)
+
+
+class Indicators(Sequence[Array]):
+    """Whether each row is of a class, for one class at a time."""
+
+    def __init__(self, codes: Array, n_classes: int) -> None:
+        self._codes, self._classes = codes, range(n_classes)
+
+    def __len__(self) -> int:
+        return len(self._classes)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._codes == self._classes[place]
 
 
 def weigh(class_weight: Any, classes: Array, codes: Array, weights: Array | None) -> Array | None:

@@ -15,7 +15,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import enet_path
 from sklearn.linear_model._base import SparseCoefMixin
-from sklearn.model_selection import train_test_split
 from sklearn.utils import assert_all_finite, check_array, check_random_state, column_or_1d
 from sklearn.utils._param_validation import Interval, StrOptions, validate_parameter_constraints
 from sklearn.utils.extmath import safe_sparse_dot, softmax
@@ -52,7 +51,6 @@ __all__ = [
     "log_softmax",
     "safe_sparse_dot",
     "softmax",
-    "train_test_split",
     "unique_labels",
     "validate_data",
     "validate_parameter_constraints",

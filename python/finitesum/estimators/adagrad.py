@@ -15,10 +15,9 @@ from finitesum.estimators.base import (
     Constraints,
     LinearClassifier,
     LinearRegressor,
-    Loss,
     log_loss,
 )
-from finitesum.estimators.streaming import StreamingModel
+from finitesum.estimators.streaming import StreamingModel, Task
 from finitesum.objectives import HingeLoss, HuberLoss, MeanSquaredError
 
 # Enough for a median deviation within a few percent.
@@ -49,11 +48,12 @@ class AdaGradClassifier(LinearClassifier, StreamingModel):
         l1_ratio: float = 0.0,
         fit_intercept: bool = True,
         learning_rate: float | str = "auto",
+        half_life: float | None = None,
         batch_size: int = 16,
         max_iter: int = 1000,
         tol: float | None = 1e-3,
-        n_iter_no_change: int = 10,
-        early_stopping: bool = False,
+        n_iter_no_change: int = 5,
+        early_stopping: bool | str = "auto",
         validation_fraction: float = 0.1,
         shuffle: bool = True,
         random_state: Any = None,
@@ -65,6 +65,7 @@ class AdaGradClassifier(LinearClassifier, StreamingModel):
         self.l1_ratio = l1_ratio
         self.fit_intercept = fit_intercept
         self.learning_rate = learning_rate
+        self.half_life = half_life
         self.batch_size = batch_size
         self.max_iter = max_iter
         self.tol = tol
@@ -80,8 +81,7 @@ class AdaGradClassifier(LinearClassifier, StreamingModel):
         self._validate_params()
         X = _inputs.training_features(self, X)
         classes, codes, weights, _ = _labels.terms(X, y, sample_weight, self.class_weight)
-        loss, targets = self._terms(classes, codes)
-        self._fit(loss, X, targets, weights, strata=codes)
+        self._fit(self._task(classes, codes), X, weights, stratifies=True)
         self.classes_ = classes
         return self
 
@@ -94,9 +94,11 @@ class AdaGradClassifier(LinearClassifier, StreamingModel):
         classes = self._declared(classes)
         codes = _labels.encode_as(_inputs.targets(y, X.shape[0]), classes)
         weights = _labels.weigh(self.class_weight, classes, codes, _inputs.weights(sample_weight, X))
-        loss, targets = self._terms(classes, codes)
-        self._partial_fit(loss, X, targets, weights, n_outputs=_labels.count_outputs(classes))
-        self.classes_ = classes
+        try:
+            self._partial_fit(self._task(classes, codes), X, weights)
+        finally:
+            if self._has_begun():
+                self.classes_ = classes
         return self
 
     def _declared(self, classes: Any) -> Array:
@@ -110,16 +112,15 @@ class AdaGradClassifier(LinearClassifier, StreamingModel):
             raise ValueError(f"classes is {classes!r:.200}, but was {self.classes_!r:.200} before")
         return self.classes_
 
-    def _terms(self, classes: Array, codes: Array) -> tuple[Loss, list[Array]]:
-        """Return the loss, and the targets of each objective."""
+    def _task(self, classes: Array, codes: Any) -> Task:
         n_outputs = _labels.count_outputs(classes)
         if self.loss != "hinge":
-            return log_loss(n_outputs), [codes]
+            name = "logistic" if n_outputs == 1 else "cross_entropy"
+            return Task(log_loss(n_outputs), name, codes, [codes], n_outputs)
         if n_outputs == 1:
-            return HingeLoss, [codes]
-        if _inputs.in_blocks(codes):
-            return HingeLoss, _inputs.blocks().indicators(codes, n_outputs)
-        return HingeLoss, [codes == code for code in range(n_outputs)]
+            return Task(HingeLoss, "hinge", codes, [codes])
+        indicators = _inputs.blocks().indicators if _inputs.in_blocks(codes) else _labels.Indicators
+        return Task(HingeLoss, "hinge", codes, indicators(codes, n_outputs), n_outputs)
 
 
 class AdaGradRegressor(LinearRegressor, StreamingModel):
@@ -140,7 +141,8 @@ class AdaGradRegressor(LinearRegressor, StreamingModel):
         "delta": [POSITIVE, sk.StrOptions({"auto"})],
     }
 
-    _target_sample: Array
+    _target_sample: Array = np.empty(0)
+    _sampled_delta: float | None = None
 
     def __init__(
         self,
@@ -151,11 +153,12 @@ class AdaGradRegressor(LinearRegressor, StreamingModel):
         l1_ratio: float = 0.0,
         fit_intercept: bool = True,
         learning_rate: float | str = "auto",
+        half_life: float | None = None,
         batch_size: int = 16,
         max_iter: int = 1000,
         tol: float | None = 1e-3,
-        n_iter_no_change: int = 10,
-        early_stopping: bool = False,
+        n_iter_no_change: int = 5,
+        early_stopping: bool | str = "auto",
         validation_fraction: float = 0.1,
         shuffle: bool = True,
         random_state: Any = None,
@@ -167,6 +170,7 @@ class AdaGradRegressor(LinearRegressor, StreamingModel):
         self.l1_ratio = l1_ratio
         self.fit_intercept = fit_intercept
         self.learning_rate = learning_rate
+        self.half_life = half_life
         self.batch_size = batch_size
         self.max_iter = max_iter
         self.tol = tol
@@ -188,34 +192,45 @@ class AdaGradRegressor(LinearRegressor, StreamingModel):
             y, weights = self._terms(X, y, sample_weight)
             sample = _inputs.counted(y, weights)
         _inputs.require_weight(len(sample))
-        self._fit(self._loss(sample), X, [y], weights)
-        return self._finish(sample)
+        task = self._task(y, sample)
+        self._fit(task, X, weights)
+        return self._finish(task, sample)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Go on with one pass over a chunk."""
         self._validate_params()
         X = _inputs.features(self, X, reset=not self._has_begun())
         y, weights = self._terms(X, y, sample_weight)
-        earlier = self._target_sample if self._has_begun() else np.empty(0)
-        sample = np.concatenate([earlier, _inputs.counted(y, weights)[: _TARGETS_FOR_DELTA - len(earlier)]])
-        self._partial_fit(self._loss(sample), X, [y], weights, n_outputs=1)
-        return self._finish(sample)
+        sample = self._target_sample if self._has_begun() else np.empty(0)
+        if len(sample) < _TARGETS_FOR_DELTA:
+            sample = np.concatenate([sample, _inputs.counted(y, weights)[: _TARGETS_FOR_DELTA - len(sample)]])
+        task = self._task(y, sample)
+        self._partial_fit(task, X, weights)
+        return self._finish(task, sample)
 
     @staticmethod
     def _terms(X: Any, y: Any, sample_weight: Any) -> tuple[Array, Array | None]:
         targets = _arrays.finite("y", _arrays.floats("y", _inputs.targets(y, X.shape[0]), FLOAT64))
         return targets, _inputs.weights(sample_weight, X)
 
-    def _loss(self, sample: Array) -> Loss:
+    def _task(self, y: Any, sample: Array) -> Task:
         if self.loss != "huber":
-            return MeanSquaredError
-        self.delta_ = _deviation(sample) if self.delta == "auto" else float(self.delta)
-        return partial(HuberLoss, delta=self.delta_)
+            return Task(MeanSquaredError, "squared", y, [y])
+        known = self._sampled_delta if sample is self._target_sample else None
+        delta = (known or _deviation(sample)) if self.delta == "auto" else float(self.delta)
+        return Task(partial(HuberLoss, delta=delta), "huber", y, [y], parameter=delta)
 
-    def _finish(self, sample: Array) -> Self:
-        self._target_sample = sample[:: max(-(-len(sample) // _TARGETS_FOR_DELTA), 1)].copy()
-        self.coef_ = self.coef_.reshape(-1)
+    def _finish(self, task: Task, sample: Array) -> Self:
+        if sample is not self._target_sample:
+            self._target_sample = sample[:: max(-(-len(sample) // _TARGETS_FOR_DELTA), 1)].copy()
+        self._sampled_delta = task.parameter if self.delta == "auto" else None
+        if self.loss == "huber":
+            self.delta_ = task.parameter
         return self
+
+    def _split(self, theta: Array) -> tuple[Array, Array]:
+        coef, intercept = super()._split(theta)
+        return coef.reshape(-1), intercept
 
 
 def _deviation(y: Array) -> float:

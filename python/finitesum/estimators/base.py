@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar, cast
 import numpy as np
 
 from finitesum import _core, result
-from finitesum._arrays import Array, FloatType
+from finitesum._arrays import Array
 from finitesum.estimators import _inputs
 from finitesum.estimators import _sklearn as sk
 from finitesum.objectives import CrossEntropyLoss, LogisticLoss
@@ -66,7 +66,6 @@ class LinearModel(sk.BaseEstimator):  # type: ignore[misc]
         weights: Array | None,
         strength: float,
         l1_ratio: float,
-        dtype: FloatType | None = None,
     ) -> Iterator[LinearObjective]:
         """Make an objective for each of `targets`, one at a time."""
         if _inputs.in_blocks(X):
@@ -74,7 +73,7 @@ class LinearModel(sk.BaseEstimator):  # type: ignore[misc]
             if len(targets) > 1:
                 X, loss = X.kept(), partial(loss, persist=False)  # so that it is held only once
         elif len(targets) > 1:
-            X = NumericTable(X, dtype, name="X")  # so that it is converted only once
+            X = NumericTable(X, name="X")  # so that it is converted only once
         for y in targets:
             yield loss(
                 X,
@@ -83,24 +82,29 @@ class LinearModel(sk.BaseEstimator):  # type: ignore[misc]
                 l2=strength * (1 - l1_ratio),
                 fit_intercept=self.fit_intercept,
                 sample_weight=weights,
-                dtype=dtype,
             )
 
     def _set_coefficients(self, minima: Sequence[Array]) -> None:
         """Set `coef_` and `intercept_`, with a row and an entry for each output."""
-        blocks = np.concatenate(minima).reshape(-1, self.n_features_in_ + 1)
-        self.coef_, self.intercept_ = np.ascontiguousarray(blocks[:, 1:]), blocks[:, 0].copy()
+        self.coef_, self.intercept_ = self._split(np.concatenate(minima))
+
+    def _split(self, theta: Array) -> tuple[Array, Array]:
+        blocks = theta.reshape(-1, self.n_features_in_ + 1)
+        return np.ascontiguousarray(blocks[:, 1:]), blocks[:, 0].copy()
+
+    def _product(self, X: Any) -> Array:
+        coef = self.coef_
+        margins: Array = sk.safe_sparse_dot(X, coef.T, dense_output=True) if sk.issparse(coef) else X @ coef.T
+        margins += self.intercept_
+        return margins
 
     def _margins(self, X: Any) -> Array:
         """Return a column for each output, or a flat array for a single one."""
         if not self.__sklearn_is_fitted__():
             sk.check_is_fitted(self)
         X = _inputs.features(self, X, reset=False)
-        coef = self.coef_
-        margins: Array
         with np.errstate(invalid="ignore"):
-            margins = sk.safe_sparse_dot(X, coef.T, dense_output=True) if sk.issparse(coef) else X @ coef.T
-            margins += self.intercept_
+            margins = self._product(X)
         # A bad cell spoils its row's margin, so X needs no scan of its own.
         if not np.isfinite(margins).all():
             sk.assert_all_finite(X, input_name="X")
@@ -125,7 +129,9 @@ def within_n_jobs(method: _Method) -> _Method:
 
     @wraps(method)
     def limited(self: LinearModel, *arguments: Any, **options: Any) -> Any:
-        limit = 0 if self.n_jobs is None else int(sk.effective_n_jobs(self.n_jobs))
+        if self.n_jobs is None:
+            return method(self, *arguments, **options)
+        limit = int(sk.effective_n_jobs(self.n_jobs))
         return _core.with_thread_limit(limit, partial(method, self, *arguments, **options))
 
     return cast(_Method, limited)

@@ -78,7 +78,7 @@ class ExactModel(LinearModel):
         if kind is CoordinateDescent:
             options["selection"] = selection
         if kind is AdaGrad:
-            options.update(learning_rate="auto", batch_size=1)
+            options["batch_size"] = 1
         if self.random_state is not None:  # otherwise the solver's own seed makes fits repeatable
             options["seed"] = self._seed()
         return kind(n_iterations=limit * _steps_per_iteration(kind, n_rows), **options)

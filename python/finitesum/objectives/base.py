@@ -1,6 +1,8 @@
 """What every objective offers."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -66,6 +68,12 @@ class Objective:
         if steps.size != 1:
             steps = _arrays.vector("step", steps, FLOAT64, self.dimension)
         return self._native.prox(self._argument(theta), steps).astype(self._dtype, copy=False)
+
+    def _value_later(
+        self, theta: Array, n_threads: int, is_interrupted: bool
+    ) -> Callable[[], float] | float | None:
+        """Return a result's value, or a function that computes it."""
+        return partial(_core.with_thread_limit, n_threads, partial(self.value, theta))
 
     def _argument(self, theta: object, name: str = "theta", dtype: FloatType = FLOAT64) -> Array:
         return _arrays.finite(name, _arrays.vector(name, theta, dtype, self.dimension))

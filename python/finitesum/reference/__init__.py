@@ -1,8 +1,9 @@
 """The solvers in plain NumPy: to read, to test against and to time.
 
 Each takes the options of the native solver, and the arrays of its `State`, and stops as it does under
-`stop_on="batch"`. A threshold of 0 turns that test off. Data are dense, and rows are never drawn by
-importance, so under uneven weights SGD and SAGA follow the native path only at a given rate.
+`stop_on="batch"`. A threshold of 0 turns that test off, and an automatic rate has none. Data are dense, and
+rows are never drawn by importance, so under uneven weights an automatic rate follows the native path only
+with another `sampling`. Stochastic L-BFGS needs a given step.
 
 Nothing here uses the native core, and nothing checks its input.
 """

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .objectives import LinearObjective
+from .online import automatic_adagrad
 from .runs import Result, averaged, initial, relative_norm
 from .sampling import choose_batches
 
@@ -14,7 +15,8 @@ def adagrad(
     objective: LinearObjective,
     start: ArrayLike | None = None,
     *,
-    learning_rate: float = 0.01,
+    learning_rate: float | str = "auto",
+    half_life: float | None = None,
     batch_size: int = 128,
     epsilon: float = 1e-8,
     proximal_l2: bool = True,
@@ -27,6 +29,18 @@ def adagrad(
     gradient_square_sum: ArrayLike | None = None,
 ) -> Result:
     """The twin of `finitesum.AdaGrad`."""
+    if isinstance(learning_rate, str):
+        return automatic_adagrad(
+            objective,
+            start,
+            batch_size=batch_size,
+            half_life=half_life,
+            sampling=sampling,
+            average=average,
+            n_iterations=n_iterations,
+            seed=seed,
+            batch_indices=batch_indices,
+        )
     theta, square_sum = initial(objective, start), initial(objective, gradient_square_sum)
     shrink = objective.l2 * objective.is_weight if proximal_l2 and objective.l2 else None
     batches = choose_batches(objective.n_terms, batch_size, batch_indices, seed, sampling)

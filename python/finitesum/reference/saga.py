@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from .objectives import LinearObjective
 from .runs import Result, entry, initial
 from .sampling import uniform_batches
+from .scaled import ScaledDescent
 
 
 def saga(
@@ -23,16 +24,20 @@ def saga(
 ) -> Result:
     """The twin of `finitesum.SAGA`. An iteration visits one row."""
     n, theta = objective.n_terms, initial(objective, start)
+    rows = uniform_batches(n, 1, seed) if batch_indices is None else np.asarray(batch_indices)
     if isinstance(learning_rate, str):
-        bound = objective.lipschitz_constant()
-        learning_rate = 1 / (2 * bound + min(2 * n * objective.l2, bound))
+        descent, table = ScaledDescent(objective, theta), np.zeros((n, objective.n_outputs), objective.dtype)
+        if gradient_table is not None:
+            table[:] = np.reshape(gradient_table, table.shape)
+        for row in islice(rows, n_iterations):
+            descent.step(np.ravel(row), descent.unit_rate, table)
+        return Result(descent.argument().astype(objective.dtype), n_iterations, {"gradient_table": table})
 
     table = objective.derivatives(theta)
     if gradient_table is not None:
         table[:] = np.reshape(gradient_table, table.shape)
     mean = objective.chain(table).astype(np.float64)  # in float32 it would drift from the table
     ridge = objective.l2 * objective.is_weight
-    rows = uniform_batches(n, 1, seed) if batch_indices is None else np.asarray(batch_indices)
     t = 0
     for row in islice(rows, n_iterations):
         derivatives, rate, before = objective.derivatives(theta, row), entry(learning_rate, t), theta

@@ -46,7 +46,6 @@ class Solver(Record):
 
     State: ClassVar[type[Any]]
     _native_type: ClassVar["type[_core.Solver]"]
-    _advice: ClassVar[str]
 
     def __post_init__(self) -> None:
         values = vars(self)
@@ -108,10 +107,12 @@ class Solver(Record):
         finally:
             if watch is not None:
                 watch.close()
-        minimum, members, n_iterations, status, residual, gap, records, gave_up, interruption = outcome
+        minimum, members, n_iterations, status, residual, gap, records, value, gave_up, interruption = outcome
         final_state = self.State._from_core(members, objective)
         history = History(*records) if records else None
-        result = Result(minimum, final_state, n_iterations, status, residual, gap, history)
+        if value is None and objective._native.has_value:
+            value = objective._value_later(minimum, thread_limit, interruption is not None)
+        result = Result(minimum, final_state, n_iterations, status, residual, gap, history, value)
         if interruption is not None:
             interruption.result = result
             raise interruption
@@ -154,9 +155,32 @@ class Solver(Record):
         start = objective._argument(start, start_name, objective.dtype)
         return start, {} if state is None else state._to_core(objective)
 
+    def _advice(self) -> str:
+        """Say what to try after a run that did not converge."""
+        raise NotImplementedError
+
     def _failure(self, result: Result) -> str:
         reached = "" if result.residual is None else f": the residual is {result.residual:.2g}"
         return (
             f"{type(self).__name__} did not reach accuracy_threshold={self.accuracy_threshold:g} in "
-            f"{result.n_iterations} iterations{reached}. Try {self._advice}; or go on with resume=result."
+            f"{result.n_iterations} iterations{reached}. Try {self._advice()}; or go on with resume=result."
         )
+
+
+@record
+class SamplingSolver(Solver):
+    """A solver that steps on sampled terms. See `Solver` for the other stop options.
+
+    With an automatic rate and no limit, a run also ends once it is near the minimum, with the status
+    "plateau".
+
+    Args:
+        n_passes: A limit in passes over the terms, which need not be whole, in place of `n_iterations`.
+    """
+
+    n_passes: float | None = option(None, _checks.non_negative)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.n_passes is not None and self.n_iterations is not None:
+            raise ValueError("n_passes and n_iterations both limit a run; give only one")

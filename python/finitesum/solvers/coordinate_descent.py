@@ -29,7 +29,9 @@ class CoordinateDescent(Solver):
     precondition: bool = option(True, _checks.flag)
 
     _native_type = _core.CoordinateDescent
-    _advice = "ProximalNewton or LBFGS, which suit correlated columns better"
+
+    def _advice(self) -> str:
+        return "ProximalNewton or LBFGS, which suit correlated columns better"
 
     @record
     class State(state.State):

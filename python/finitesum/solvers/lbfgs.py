@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike
 from finitesum import _checks, _core
 from finitesum._records import record
 from finitesum.solvers import options, state
-from finitesum.solvers.base import Solver
+from finitesum.solvers.base import SamplingSolver
 from finitesum.solvers.options import option, sequence_option
 
 
 @record
-class LBFGS(Solver):
-    """L-BFGS. See `Solver` for the stop options.
+class LBFGS(SamplingSolver):
+    """L-BFGS. See `SamplingSolver` for the stop options.
 
     By default it uses all terms and a Wolfe line search, and OWL-QN for L1. With `batch_size` or
     `batch_indices` it is the stochastic method of Byrd et al. (2016), which refuses L1.
@@ -30,7 +30,8 @@ class LBFGS(Solver):
         pair_interval: Stochastic: the steps from one pair to the next.
         pair_batch_size: Stochastic: the terms in each pair's Hessian.
         pair_indices: Stochastic: those terms, a row for each pair that this call makes.
-        step_length: Stochastic: a length, or a sequence that is used in turn.
+        step_length: Stochastic: a length, or a sequence that is used in turn. "auto" standardises the columns
+            of a built-in objective, and never steps past a batch's own minimum.
     """
 
     batch_size: int | None = option(None, _checks.positive_count)
@@ -42,10 +43,12 @@ class LBFGS(Solver):
     pair_interval: int = option(10, _checks.positive_count)
     pair_batch_size: int = option(100, _checks.positive_count)
     pair_indices: ArrayLike | None = option(None, options.batches)
-    step_length: ArrayLike = sequence_option(1.0, _checks.positive)
+    step_length: ArrayLike | str = sequence_option("auto", _checks.positive)
 
     _native_type = _core.LBFGS
-    _advice = "some l2 or a larger memory; with batches, a smaller step_length"
+
+    def _advice(self) -> str:
+        return "some l2 or a larger memory; with batches, step_length='auto' or no batch_size"
 
     @record
     class State(state.State):
@@ -57,6 +60,7 @@ class LBFGS(Solver):
             gradient_changes: y of each pair.
             average_sum: The sum of the iterates in the current interval.
             previous_average: Their mean in the last one.
+            step_scale: The factor on the automatic step, as an array of one number.
             hessian_point: The argument at which the preconditioner's Hessian was taken.
             hessian_iteration: When that was.
             in_double: Full batch: 1 once passes over float32 data need float64 arithmetic.
@@ -67,6 +71,7 @@ class LBFGS(Solver):
         gradient_changes: ArrayLike | None = state.array_field(exact=True, width=attrgetter("dimension"))
         average_sum: ArrayLike | None = state.array_field(exact=True)
         previous_average: ArrayLike | None = state.array_field(exact=True)
+        step_scale: ArrayLike | None = state.opaque_field()
         hessian_point: ArrayLike | None = state.array_field(exact=True)
         hessian_iteration: int = 0
         in_double: int = 0

@@ -24,7 +24,9 @@ class ProximalNewton(Solver):
     positive: bool = option(False, _checks.flag)
 
     _native_type = _core.ProximalNewton
-    _advice = "a larger penalty"
+
+    def _advice(self) -> str:
+        return "a larger penalty"
 
     @record
     class State(state.State):

@@ -23,8 +23,8 @@ class SGD(StochasticSolver):
     See `StochasticSolver` for more.
 
     Args:
-        learning_rate: A rate, or a sequence that is used in turn. "auto" is the stable step from the
-            Lipschitz constant, over sqrt(1 + passes) when sampling.
+        learning_rate: A rate, or a sequence that is used in turn. "auto" is a stable step, over sqrt(1 +
+            passes) when sampling. It centres and scales the columns of a built-in objective.
         batch_size: Terms per step. With n or more, every step uses all terms.
         momentum: From 0 to below 1. It cannot be combined with L1.
         inner_iterations: Steps on each batch. Together they are one iteration.
@@ -39,10 +39,19 @@ class SGD(StochasticSolver):
     conservative: ArrayLike = sequence_option(0.0, _checks.non_negative)
 
     _native_type = _core.SGD
-    _advice = "SAGA or LBFGS, which need no decaying rate"
+
+    def _advice(self) -> str:
+        return "SAGA or LBFGS, which need no decaying rate"
 
     @record
     class State(StochasticState):
-        """SGD's state: `velocity` is v, or None in plain SGD."""
+        """SGD's state.
+
+        Attributes:
+            velocity: v, or None in plain SGD.
+            scaled_variables: In its place, with an automatic rate on a built-in objective: the argument and v
+                for scaled columns.
+        """
 
         velocity: ArrayLike | None = state.array_field()
+        scaled_variables: ArrayLike | None = state.opaque_field()

@@ -18,10 +18,13 @@ class _Layout:
     exact: bool
     non_negative: bool
     width: Callable[[Objective], int] | None
+    is_flat: bool = False
 
     def convert(self, name: str, value: object, objective: Objective) -> Array:
         dtype = FLOAT64 if self.exact else objective.dtype
-        if self.width is None:
+        if self.is_flat:
+            array = _arrays.finite(name, _arrays.floats(name, value, FLOAT64).reshape(-1))
+        elif self.width is None:
             array = objective._argument(value, name, dtype)
         else:
             array = _arrays.finite(name, _arrays.rows(name, value, dtype, self.width(objective)))
@@ -38,6 +41,11 @@ def array_field(
     It has the objective's dtype, or float64 if `exact`.
     """
     return field(default=None, metadata={"layout": _Layout(exact, non_negative, width)})
+
+
+def opaque_field() -> Any:
+    """Declare a flat float64 array whose layout is the core's own affair."""
+    return field(default=None, metadata={"layout": _Layout(True, False, None, is_flat=True)})
 
 
 @record

@@ -6,13 +6,13 @@ from finitesum import _checks, _core
 from finitesum._core import MT19937
 from finitesum._records import record
 from finitesum.solvers import options, state
-from finitesum.solvers.base import Solver
+from finitesum.solvers.base import SamplingSolver
 from finitesum.solvers.options import enum_option, option
 
 
 @record
-class StochasticSolver(Solver):
-    """A solver that steps on batches. See `Solver` for the stop options.
+class StochasticSolver(SamplingSolver):
+    """A solver that steps on batches. See `SamplingSolver` for the stop options.
 
     Args:
         batch_indices: The terms of each iteration, a row for each. It overrides `batch_size` and `sampling`.

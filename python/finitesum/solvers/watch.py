@@ -38,13 +38,15 @@ class Watch:
         progress = Progress(iteration, minimum.astype(self._dtype, copy=False), value, residual, seconds)
         return self.callback is not None and bool(self.callback(progress))
 
-    def show(self, done: int, limit: int, residual: float | None) -> None:
+    def show(self, done: int, limit: int, value: float | None, residual: float | None) -> None:
         if self._bar is None:
             from tqdm import tqdm
 
             self._bar = tqdm(total=limit, desc=self._label)
-        if residual is not None:
-            self._bar.set_postfix_str(f"residual={residual:.2g}", refresh=False)
+        figures = ("loss", value, ".6g"), ("residual", residual, ".2g")
+        shown = [f"{name}={figure:{form}}" for name, figure, form in figures if figure is not None]
+        self._bar.set_postfix_str(", ".join(shown), refresh=False)
+        self._bar.total = limit
         self._bar.update(done - self._bar.n)
 
     def close(self) -> None:
