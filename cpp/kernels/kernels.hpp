@@ -28,6 +28,9 @@ struct ColumnSums {
 template <class T>
 struct StatisticsKernels {
   void (*scale_dense_rows)(const Table<T>&, Rows, const DenseScaling&);
+  // It fetches the upcoming row meanwhile.
+  void (*scale_dense_row)(const T* cells, const T* upcoming, size_t n_columns, const double* centres,
+                          const double* factors, double* scaled);
   void (*add_column_sums)(const Table<T>&, const T* weights, size_t first, size_t last, const ColumnSums&);
   // The largest weighted squared norm of a row, constant included.
   double (*largest_row)(const Features<T>&, const T* weights, size_t first, size_t last);

@@ -181,7 +181,7 @@ FINITESUM_INLINE double ColumnScales::take_in_stored(std::uint32_t slot, double 
       record.square_sum == count) {
     const std::uint64_t end = ~std::uint64_t{0} >> __builtin_clzll(record.n_cells);
     record.add_ones(credits_[slot] =
-                        static_cast<std::uint8_t>(std::min<std::uint64_t>(end - record.n_cells, 255)));
+                        static_cast<std::uint16_t>(std::min<std::uint64_t>(end - record.n_cells, 65535)));
   }
   return scaled;
 }
@@ -267,7 +267,7 @@ void ColumnScales::take_in_sparse(const Table<T>& table, Rows rows, RowBuffer& s
   const double* cells = cell_values_.data();
   const std::uint32_t* known = slots_.data();
   ColumnRecord* records = records_.data();
-  std::uint8_t* credits = credits_.data();
+  std::uint16_t* credits = credits_.data();
   // Replaces a column by its slot.
   const auto look_up = [=](size_t at) FINITESUM_LAMBDA {
     prefetch(known + cell_slots[at + lead]);
@@ -294,7 +294,7 @@ void ColumnScales::take_in_sparse(const Table<T>& table, Rows rows, RowBuffer& s
     for (; at < row_end; ++at, ++count) {
       look_up(at + 2 * lead);
       const std::uint32_t later = cell_slots[at + lead], slot = slots[count] = cell_slots[at];
-      prefetch(records + (later & std::uint32_t(std::int32_t(credits[later] - 1) >> 8)));  // if it has none
+      prefetch(records + (later & std::uint32_t(std::int32_t(credits[later] - 1) >> 16)));  // if it has none
       if (cells[at] == 1 && credits[slot]) {
         --credits[slot];
         values[count] = 1;

@@ -105,7 +105,7 @@ class alignas(cache_line) ColumnScales {
   Vector<std::uint32_t> slots_, columns_;
   Vector<ColumnRecord> records_;
   // The record of an indicator column already counts so many more ones, which spares those a cache miss.
-  Vector<std::uint8_t> credits_;
+  Vector<std::uint16_t> credits_;
   std::vector<std::uint32_t> centred_;  // in order
   bool is_in_order_ = true;             // the slots follow the columns
 

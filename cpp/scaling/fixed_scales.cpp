@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "kernels/kernels.hpp"
+
 namespace finitesum {
 
 template <class T>
@@ -12,6 +14,7 @@ FixedScales<T>::FixedScales(const Terms<T>& terms, const ColumnScales& scales)
       inverse_scales_(n_slots()),
       rarities_(n_slots()),
       centred_place_(n_slots()),
+      is_centred_(n_slots()),
       constant_(features_.constant) {
   for (size_t slot = 1; slot < n_slots(); ++slot) {
     const ColumnRecord record = scales[scales.slots()[slot - 1]];
@@ -21,6 +24,7 @@ FixedScales<T>::FixedScales(const Terms<T>& terms, const ColumnScales& scales)
     if (record.centre == 0) continue;
     centred_.push_back(slot);
     centred_place_[slot] = static_cast<std::uint32_t>(centred_.size());
+    is_centred_[slot] = true;
   }
 
   const Table<T>& table = features_.table;
@@ -31,11 +35,17 @@ FixedScales<T>::FixedScales(const Terms<T>& terms, const ColumnScales& scales)
   constexpr double clip = ColumnScales::usual_limit * ColumnScales::usual_limit;
   const auto count = [&, counts = rarities_.data()](Rows part, const RowBuffer& scaled) {
     for (size_t i = 0; i < part.count; ++i) {
-      const auto [slots, x, length] = scaled[i];
+      const std::uint32_t* slots = scaled[i].slots;
+      const size_t length = scaled[i].count;
       double norm = 0;
-      for (size_t at = 0; at < length; ++at) {
-        counts[slots ? slots[at] : at] += x[at] != 0;
-        norm += std::min(x[at] * x[at], clip * clip);
+      const double* cells = scaled[i].values;
+#pragma omp simd reduction(+ : norm) simdlen(8)
+      for (size_t at = 0; at < length; ++at)
+        norm += cells[at] * cells[at] < clip * clip ? cells[at] * cells[at] : clip * clip;
+      for (size_t at = 0; slots && at < length; ++at) counts[slots[at]] += cells[at] != 0;
+      if (!slots) {
+#pragma omp simd
+        for (size_t at = 0; at < length; ++at) counts[at] += cells[at] != 0 ? 1.0 : 0.0;
       }
       mean_norm_ += norm * (terms.weights ? terms.weights[part[i]] : 1) / double(table.n_rows);
     }
@@ -55,19 +65,25 @@ void FixedScales<T>::scale(Rows rows, RowBuffer& scaled) const {
   const Table<T> table = features_.table;
   const double *centres = centres_.data(), *factors = factors_.data();
   scaled.clear(table.is_sparse());
+  if (!table.is_sparse()) {
+    size_t row_size = 0;
+    double* values = scaled.lay_out(rows.count, n_slots(), row_size);
+    const auto scale_row = kernels().get<StatisticsKernels<T>>().scale_dense_row;
+    const size_t p = table.n_columns, lead = 1 + 4096 / (p * sizeof(T) + 256);
+    for (size_t i = 0; i < rows.count; ++i, values += row_size) {
+      values[0] = constant_;
+      scale_row(table.values + rows[i] * p, table.values + rows.clamped(i + lead) * p, p, centres + 1,
+                factors + 1, values + 1);
+    }
+    return;
+  }
   for (size_t i = 0; i < rows.count; ++i) {
-    prefetch_row(table, rows, i + row_lead);
+    prefetch_row(table, rows, i + 2 * row_lead);
+    table.for_each_in_row(rows.clamped(i + 2),
+                          [&](size_t j, T) FINITESUM_LAMBDA { prefetch(factors + j + 1); });
     scaled.open(1 + table.n_stored(rows[i]) + centred_.size());
     double* values = scaled.values();
     values[0] = constant_;
-    if (!table.is_sparse()) {
-      const T* cells = table.values + rows[i] * table.n_columns;
-#pragma omp simd
-      for (size_t j = 0; j < table.n_columns; ++j)
-        values[j + 1] = (cells[j] - centres[j + 1]) * factors[j + 1];
-      scaled.close(n_slots(), 0);
-      continue;
-    }
     // The centred columns come first, as zeros unless the row has them.
     std::uint32_t* slots = scaled.slots();
     size_t count = 1;
@@ -77,9 +93,8 @@ void FixedScales<T>::scale(Rows rows, RowBuffer& scaled) const {
       values[count++] = -centres[slot] * factors[slot];
     }
     table.for_each_in_row(rows[i], [&](size_t j, T cell) {
-      const size_t place = centred_.empty() ? 0 : centred_place_[j + 1];
-      if (place) {
-        values[place] = (cell - centres[j + 1]) * factors[j + 1];
+      if (is_centred_[j + 1]) {
+        values[centred_place_[j + 1]] = (cell - centres[j + 1]) * factors[j + 1];
       } else {
         slots[count] = static_cast<std::uint32_t>(j + 1);
         values[count++] = cell * factors[j + 1];

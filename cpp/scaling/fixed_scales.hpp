@@ -36,6 +36,7 @@ class FixedScales {
   Vector<double> centres_, factors_;  // a factor is 0 for a column without a spread
   Vector<double> inverse_scales_, rarities_;
   Vector<std::uint32_t> centred_, centred_place_;  // slots, and each slot's place among them plus 1
+  std::vector<bool> is_centred_;                   // which, unlike the places, stays in cache
   double mean_norm_ = 0, constant_;
 };
 

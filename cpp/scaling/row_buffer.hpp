@@ -18,7 +18,7 @@ class alignas(cache_line) RowBuffer {
     end_ = 0;
   }
 
-  // Room for the next row, which `close` then ends.
+  // Room for the next row with slots, which `close` then ends.
   void open(size_t most) {
     if (const size_t needed = end_ + most + 2 * row_padding + slot_lead; slots_.size() < needed) {
       values_.resize(std::max(values_.size(), 2 * needed));
@@ -28,14 +28,14 @@ class alignas(cache_line) RowBuffer {
     constexpr size_t lead = 128;
     if (end_ + lead + most > slots_.size()) return;
     prefetch_to_write(values() + lead, most);
-    if (has_slots_) prefetch_to_write(slots() + lead, most);
+    prefetch_to_write(slots() + lead, most);
   }
   double* values() { return values_.data() + end_; }
   std::uint32_t* slots() { return slots_.data() + end_; }
 
   void close(size_t count, std::uint32_t spare_slot) {
     std::fill_n(values() + count, row_padding, 0.0);
-    if (has_slots_) std::fill_n(slots() + count, row_padding, spare_slot);
+    std::fill_n(slots() + count, row_padding, spare_slot);
     extents_.push_back({end_, count});
     end_ += round_up(count, row_padding);
   }
@@ -72,16 +72,11 @@ class alignas(cache_line) RowBuffer {
 // How many rows ahead to fetch.
 inline constexpr size_t row_lead = 5;
 
-// Fetches row `i` of a list, and the place of a later one. If it were not inlined, g++ would drop it as idle.
+// Fetches sparse row `i` of a list, and the place of a later one. If it were not inlined, g++ would drop it
+// as idle.
 template <class T>
 FINITESUM_INLINE void prefetch_row(const Table<T>& table, Rows rows, size_t i) {
-  constexpr size_t most_bytes = 1024;
-  if (!table.is_sparse()) {
-    const T* row = table.values + rows.clamped(i) * table.n_columns;
-    const size_t reach = std::min(table.n_columns, most_bytes / sizeof(T));
-    for (size_t at = 0; at < reach; at += cache_line / sizeof(T)) prefetch(row + at);
-    return prefetch(row + reach - 1);
-  }
+  if (!table.is_sparse()) return;
   table.sparsity.visit([&](auto* columns, auto* starts) FINITESUM_LAMBDA {
     prefetch(starts + rows.clamped(i + row_lead));
     prefetch_sparse_row(table.values, columns, starts, rows.clamped(i), prefetch_reach(table));

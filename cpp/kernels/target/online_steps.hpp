@@ -80,9 +80,9 @@ inline RowSize find_margins(const OnlineWeights& shared_weights, const ScaledRow
         unrolled<V::size>([&](auto lane) FINITESUM_LAMBDA {
           prefetch_to_write(w.cells + row.slots[i + slot_lead + lane], 1);
         });
-        prefetch(row.values + i + 4 * slot_lead);
         prefetch(row.slots + i + 4 * slot_lead);
       }
+      prefetch(row.values + i + 4 * slot_lead);  // another core wrote them
       V cell[cell_size];
       load_cells<double>([&](size_t lane) FINITESUM_LAMBDA { return &w.cells[slot(i + lane)].unshrunk; },
                          cell);

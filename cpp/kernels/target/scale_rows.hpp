@@ -42,4 +42,18 @@ void scale_dense_rows(const Table<T>& table, Rows rows, const DenseScaling& shar
   }
 }
 
+template <class T>
+void scale_dense_row(const T* cells, const T* upcoming, size_t n_columns, const double* centres,
+                     const double* factors, double* scaled) {
+  using V = Wide<double>;
+  size_t j = 0;
+  for (; j + V::size <= n_columns; j += V::size) {
+    prefetch(upcoming + j);
+    prefetch_to_write(scaled + j + 4 * slot_lead, 1);
+    store(scaled + j, (load_vector<V>(cells + j) - load_wide(centres + j)) * load_wide(factors + j));
+  }
+  prefetch(upcoming + n_columns - 1);
+  for (; j < n_columns; ++j) scaled[j] = (cells[j] - centres[j]) * factors[j];
+}
+
 }  // namespace finitesum::FINITESUM_TARGET

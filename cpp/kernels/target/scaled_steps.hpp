@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/scaled_rows.hpp"
+#include "kernels/target/wide.hpp"
 
 namespace finitesum::FINITESUM_TARGET::scaled {
 
@@ -28,9 +29,13 @@ FINITESUM_INLINE void for_each_variable(const ScaledRow row, size_t n_outputs, B
 inline double find_margins(const ScaledWeights& w, const ScaledRow& row, double* margins) {
   const double *x = row.values, *weights = w.weights;
   const size_t n_outputs = w.n_outputs;
-  double norm = 0, margin = 0;
-#pragma omp simd reduction(+ : norm) simdlen(8)
-  for (size_t i = 0; i < row.count; ++i) norm += x[i] * x[i];
+  double margin = 0;
+  Wide<double> squares(0);
+  for (size_t i = 0; i < row.count; i += Wide<double>::size) {
+    prefetch(x + i + 4 * slot_lead);  // another core wrote them
+    squares = fma(load_wide(x + i), load_wide(x + i), squares);
+  }
+  const double norm = reduce_add(squares);
   if (n_outputs > 1) {
     for (size_t k = 0; k < n_outputs; ++k) margins[k] = 0;
     for_each_variable(row, n_outputs, [=](size_t, double cell, size_t k, size_t at) FINITESUM_LAMBDA {

@@ -29,7 +29,7 @@ constexpr ProductKernels<T, C> product_kernels() {
 
 template <class T>
 constexpr StatisticsKernels<T> statistics_kernels() {
-  return {scale_dense_rows<T>, add_column_sums<T>, largest_row<T>, add_sparse_gram<T>};
+  return {scale_dense_rows<T>, scale_dense_row<T>, add_column_sums<T>, largest_row<T>, add_sparse_gram<T>};
 }
 
 template <class T>
