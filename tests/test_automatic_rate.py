@@ -117,6 +117,25 @@ def test_a_run_without_arguments_ends_near_the_minimum_on_raw_columns(solver, dt
     assert missed_share(objective, result) < 0.01
 
 
+@each_automatic_solver
+@each_storage
+def test_heavy_tails_keep_no_run_from_the_minimum(solver, storage):
+    X, y = make_data(n=5000)
+    objective = fs.MeanSquaredError(storage(np.exp(2 * X)), y)
+    assert missed_share(objective, solver.minimize(objective)) < 0.01
+
+
+@pytest.mark.parametrize("sampling", ["uniform", "shuffle"])
+@pytest.mark.parametrize("batch_size", [1, 8, 500, 2000])
+def test_many_like_outliers_in_a_batch_make_no_run_diverge(sampling, batch_size):
+    X, y = make_data(n=2000)
+    X[::50] = 999_999
+    result = fs.SGD(batch_size=batch_size, sampling=sampling, n_passes=100).minimize(
+        fs.MeanSquaredError(X, y)
+    )
+    assert np.abs(result.minimum).max() < 10
+
+
 @pytest.mark.parametrize("solver", [fs.AdaGrad(), fs.SGD()], ids=["adagrad", "sgd"])
 def test_hinge_ends_by_itself(solver):
     objective = fs.HingeLoss(*make_data("hinge", 1000), l2=0.01)

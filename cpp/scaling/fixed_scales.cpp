@@ -33,15 +33,20 @@ FixedScales<T>::FixedScales(const Terms<T>& terms, const ColumnScales& scales)
     if (!terms.weights || terms.weights[i] > 0) rows.push_back(i);
   }
   constexpr double clip = ColumnScales::usual_limit * ColumnScales::usual_limit;
+  Vector<double> norms(table.n_rows);
   const auto count = [&, counts = rarities_.data()](Rows part, const RowBuffer& scaled) {
     for (size_t i = 0; i < part.count; ++i) {
       const std::uint32_t* slots = scaled[i].slots;
       const size_t length = scaled[i].count;
-      double norm = 0;
+      double norm = 0, whole = 0;
       const double* cells = scaled[i].values;
-#pragma omp simd reduction(+ : norm) simdlen(8)
-      for (size_t at = 0; at < length; ++at)
-        norm += cells[at] * cells[at] < clip * clip ? cells[at] * cells[at] : clip * clip;
+#pragma omp simd reduction(+ : norm, whole) simdlen(8)
+      for (size_t at = 0; at < length; ++at) {
+        const double square = cells[at] * cells[at];
+        norm += square < clip * clip ? square : clip * clip;
+        whole += square;
+      }
+      norms[part[i]] = whole;
       for (size_t at = 0; slots && at < length; ++at) counts[slots[at]] += cells[at] != 0;
       if (!slots) {
 #pragma omp simd
@@ -55,9 +60,23 @@ FixedScales<T>::FixedScales(const Terms<T>& terms, const ColumnScales& scales)
     in_stages(table, some, stages, [&](Rows part, RowBuffer& scaled) { scale(part, scaled); }, count);
   });
   for (double& rarity : rarities_) rarity = rarity > 0 ? double(table.n_rows) / rarity : 0;
+  find_demands(std::move(norms), terms.weights);
   // As one column among many, the intercept would be the slowest.
   constant_ *= std::max(1.0, std::sqrt(mean_norm_ / 16));
   mean_norm_ += constant_ * constant_ - features_.constant;
+}
+
+// A long row is damped, so it has its full say only if it comes more often, with less weight.
+template <class T>
+void FixedScales<T>::find_demands(Vector<double> norms, const T* weights) {
+  if (!(*std::max_element(norms.begin(), norms.end()) > 64 * mean_norm_)) return;
+  double mean = 0;
+  for (size_t i = 0; i < norms.size(); ++i) {
+    norms[i] = std::clamp(norms[i] / (2 * mean_norm_), 1.0, 1e30) * (weights ? weights[i] : 1);
+    mean += norms[i] / double(norms.size());
+  }
+  // No row with weight may round to none.
+  for (const double demand : norms) demands_.push_back(demand > 0 ? std::max(demand / mean, 1e-30) : 0);
 }
 
 template <class T>

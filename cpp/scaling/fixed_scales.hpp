@@ -23,6 +23,8 @@ class FixedScales {
   const double* rarities() const { return rarities_.data(); }
   // The weighted mean of the scaled rows' squared norms, without what outliers would add.
   double mean_norm() const { return mean_norm_; }
+  // How often each row should be drawn, with mean 1, if some are far longer than that. Otherwise null.
+  const T* demands() const { return demands_.empty() ? nullptr : demands_.data(); }
 
   void scale(Rows rows, RowBuffer& scaled) const;
 
@@ -32,11 +34,14 @@ class FixedScales {
   void write_argument(const double* scaled, double* theta) const;
 
  private:
+  void find_demands(Vector<double> norms, const T* weights);
+
   Features<T> features_;
   Vector<double> centres_, factors_;  // a factor is 0 for a column without a spread
   Vector<double> inverse_scales_, rarities_;
   Vector<std::uint32_t> centred_, centred_place_;  // slots, and each slot's place among them plus 1
   std::vector<bool> is_centred_;                   // which, unlike the places, stays in cache
+  Vector<T> demands_;
   double mean_norm_ = 0, constant_;
 };
 

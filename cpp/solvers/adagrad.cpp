@@ -26,7 +26,10 @@ auto AdaGrad<T>::minimize(const Objective& objective, Vector<T> start, State sta
   if (table) {
     FirstOrderMethod<T, SgdRule> method(objective, *this, {}, start, state);
     method.end_at_plateau(true);
-    method.sample_heavy_terms_more();
+    // Lengths take a scan, which only a run that goes on to the minimum is sure to repay. Long rows that come
+    // often also widen the running scales, which suits only a loss that never goes flat.
+    const bool is_open_ended = !n_iterations && !n_passes && !batch_indices.values;
+    method.sample_heavy_terms_more(is_open_ended && table->loss().smoothness == Smoothness::quadratic);
     OnlineStepper<T> stepper(*table, *this, method.sampler().batch_size(), method.step_plan().terms->weights,
                              half_life.value_or(INFINITY), state.learner);
     const Summary summary = method.run({{1}}, &stepper);

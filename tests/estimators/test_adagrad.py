@@ -145,8 +145,18 @@ def test_early_stopping_keeps_the_best_pass(kind):
 @both
 def test_a_short_run_warns(kind):
     model, X, y = model_and_data(kind, max_iter=3)
-    with pytest.warns(ConvergenceWarning, match="max_iter=3"):
+    with pytest.warns(ConvergenceWarning, match="max_iter=3") as caught:
         model.fit(X, y)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+@both
+def test_a_refused_fit_leaves_the_last_model(kind):
+    model, X, y = model_and_data(kind)
+    expected = model.fit(X, y).predict(X)
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(np.full((200, 3), np.nan), y)
+    assert_allclose(model.predict(X), expected)
 
 
 def words(n_rows, n_columns, per_row=20):

@@ -63,14 +63,16 @@ class FirstOrderMethod final : public Method {
     bound_[slot] = &values;
   }
 
-  // For an automatic rate, unless the weights are even or the draws are not uniform. The plan's weights then
-  // make up for it. Returns the factors by which they do, or null.
-  const double* sample_heavy_terms_more() {
+  // For an automatic rate, if the draws are uniform and rows differ in weight, or in length where that
+  // counts. The plan's weights then make up for it. Returns the factors by which they do, or null.
+  const double* sample_heavy_terms_more(bool counts_length = true) {
     const T* weights = table_->terms().weights;
-    const ImportanceSampling* importance = weights ? sampler_.prefer_heavy_terms(weights) : nullptr;
+    const T* by_length = counts_length ? table_->fixed_scales().demands() : nullptr;
+    const T* demands = by_length ? by_length : weights;
+    const ImportanceSampling* importance = demands ? sampler_.prefer_heavy_terms(demands) : nullptr;
     if (!importance) return nullptr;
     const Vector<double>& gains = importance->gains();
-    for (size_t i = 0; i < gains.size(); ++i) reweighted_.push_back(gains[i] * weights[i]);
+    for (size_t i = 0; i < gains.size(); ++i) reweighted_.push_back(gains[i] * (weights ? weights[i] : 1));
     plan_.terms->weights = reweighted_.data();
     return gains.data();
   }

@@ -15,6 +15,9 @@ ScaledDescent<T>::ScaledDescent(const TableObjective<T>& objective, const FixedS
       n_outputs_(objective.n_outputs()),
       gains_(gains),
       unit_rate_(1 / (objective.loss().curvature_bound * (scales.mean_norm() > 0 ? scales.mean_norm() : 1))),
+      // The long rows of a batch add up. By importance half of it may be such, and otherwise a few in a
+      // hundred.
+      stiffest_(std::min(1.0, (gains ? 2 : 32) / double(batch_size))),
       kernels_(kernels().scaled),
       loss_(n_outputs_),
       changes_(n_outputs_) {}
@@ -59,7 +62,7 @@ void ScaledDescent<T>::take_row(const ScaledRow& row, size_t term, double rate) 
   const double share = (gains_ ? gains_[term] : 1) / double(batch_size_);
   const double stiffness = differentiate(weights) * weight * share * rate * terms_.loss->curvature_bound;
   // With a mean, damping moves no fixed point. Without one it is a bias, so it spares all that is stable.
-  const double damping = 1 / (mean.empty() ? std::max(stiffness, 1.0) : 1 + stiffness);
+  const double damping = 1 / (mean.empty() ? std::max(stiffness / stiffest_, 1.0) : 1 + stiffness);
   double* changes = changes_.data();
   for (size_t k = 0; k < n_outputs_; ++k) changes[k] = damping * weight * derivatives[k];
   for (size_t k = 0; table && k < n_outputs_; ++k) {

@@ -49,7 +49,7 @@ class ScaledDescent {
   const FixedScales<T>& scales_;
   size_t batch_size_, n_outputs_;
   const double* gains_;
-  double unit_rate_, adagrad_rate_ = 0;
+  double unit_rate_, stiffest_, adagrad_rate_ = 0;
   ScaledStepKernels kernels_;
   RowLoss loss_;
   Vector<double> changes_, sums_, exposures_, square_sums_;

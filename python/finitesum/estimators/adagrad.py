@@ -15,6 +15,7 @@ from finitesum.estimators.base import (
     Constraints,
     LinearClassifier,
     LinearRegressor,
+    all_or_nothing,
     log_loss,
 )
 from finitesum.estimators.streaming import StreamingModel, Task
@@ -76,6 +77,7 @@ class AdaGradClassifier(LinearClassifier, StreamingModel):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model afresh. The inputs are left unchanged."""
         self._validate_params()
@@ -181,6 +183,7 @@ class AdaGradRegressor(LinearRegressor, StreamingModel):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model afresh. The inputs are left unchanged."""
         self._validate_params()

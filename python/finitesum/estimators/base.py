@@ -129,12 +129,25 @@ def within_n_jobs(method: _Method) -> _Method:
 
     @wraps(method)
     def limited(self: LinearModel, *arguments: Any, **options: Any) -> Any:
-        if self.n_jobs is None:
-            return method(self, *arguments, **options)
-        limit = int(sk.effective_n_jobs(self.n_jobs))
+        limit = 0 if self.n_jobs is None else int(sk.effective_n_jobs(self.n_jobs))
         return _core.with_thread_limit(limit, partial(method, self, *arguments, **options))
 
     return cast(_Method, limited)
+
+
+def all_or_nothing(method: _Method) -> _Method:
+    """Leave the estimator as it was if a method that only sets attributes fails."""
+
+    @wraps(method)
+    def guarded(self: LinearModel, *arguments: Any, **options: Any) -> Any:
+        before = dict(self.__dict__)
+        try:
+            return method(self, *arguments, **options)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(_Method, guarded)
 
 
 def _lazy_on_dask(method: Callable[[Any, Any], Array]) -> Callable[[Any, Any], Any]:

@@ -136,7 +136,7 @@ class StreamingModel(LinearModel):
         passes.finish()
         if not has_ended:
             message = f"{type(self).__name__} was not near its best after max_iter={self.max_iter} passes"
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            warnings.warn(message, ConvergenceWarning, stacklevel=5)
         self._trainer, self.loss_curve_, self.validation_loss_curve_ = (
             passes.trainer,
             passes.losses,

@@ -2,8 +2,8 @@
 
 Each takes the options of the native solver, and the arrays of its `State`, and stops as it does under
 `stop_on="batch"`. A threshold of 0 turns that test off, and an automatic rate has none. Data are dense, and
-rows are never drawn by importance, so under uneven weights an automatic rate follows the native path only
-with another `sampling`. Stochastic L-BFGS needs a given step.
+rows are never drawn by importance, so under uneven weights or lengths an automatic rate follows the native
+path only with another `sampling`. Stochastic L-BFGS needs a given step.
 
 Nothing here uses the native core, and nothing checks its input.
 """

@@ -56,7 +56,7 @@ class ScaledDescent:
         )
         exposures = ((weights > 0) * (rows != 0)).mean(axis=0)[:, None] * self._rarities[:, None]
         if table is None:
-            direction = rows.T @ (changes / np.maximum(stiffness, 1)) / len(batch)
+            direction = rows.T @ (changes / np.maximum(stiffness * max(1, len(batch) / 32), 1)) / len(batch)
         else:
             mean, old = self.rows.T @ table / len(table), table[batch].astype(float)
             table[batch] = old + (changes - old) / (1 + stiffness)
