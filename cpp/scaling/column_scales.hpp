@@ -63,6 +63,8 @@ class alignas(cache_line) ColumnScales {
   const std::vector<std::uint32_t>& centred_slots() const { return centred_; }
   size_t place(size_t column) { return slots_[column] ? slots_[column] : add_slot(column); }
 
+  void reserve(size_t n_slots);
+
   // Takes in each row, and then scales it. Throws if a cell is not finite. The revisions
   // are in the order of their rows.
   template <class T>
@@ -81,7 +83,6 @@ class alignas(cache_line) ColumnScales {
     double n_nonzero, mean, deviation;
   };
 
-  void reserve(size_t n_slots);
   size_t add_slot(size_t column);
   Moments moments(size_t column) const;
   void set_moments(size_t column, Moments moments);

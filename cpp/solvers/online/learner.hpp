@@ -41,6 +41,14 @@ class Learner {
   // About how many numbers it holds.
   size_t size() const { return n_columns() + scales_.columns.n_slots() * (12 + n_outputs_); }
 
+  // Spares the copies of growing for up to so many new columns. Memory that stays unused is never touched.
+  void reserve(size_t n_new_columns) {
+    const size_t n_slots =
+        std::min(scales_.columns.n_slots() + n_new_columns, ColumnScales::first_slot + n_columns());
+    scales_.columns.reserve(n_slots);
+    for (OnlineModel& model : models_) model.reserve(n_slots);
+  }
+
   // Takes on this argument. If it has learnt nothing yet, it steps as if the rows of its scales had led
   // there.
   void start_from(const double* theta, const OnlineOptions& options);

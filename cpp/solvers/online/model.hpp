@@ -29,6 +29,7 @@ class alignas(cache_line) OnlineModel {
   size_t n_outputs() const { return n_outputs_; }
   size_t n_slots() const { return n_slots_; }
   bool is_finite() const { return std::isfinite(totals_.derivative_squares + totals_.multiplier); }
+  void reserve(size_t n_slots) { cells_.reserve(n_slots + row_padding); }
   void make_room(size_t n_slots);
 
   // A weight in the user's units. That of slot 0 is the margin at the columns' centres.

@@ -33,6 +33,7 @@ struct Stream {
     }
     Stream before = *this;
     try {
+      learner.reserve(chunk.X.n_stored());
       const ProgressiveLoss loss = make_pass(chunk, options, mean);
       check_interrupt_now();
       return loss;
