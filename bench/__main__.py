@@ -13,6 +13,7 @@ SUITES = (
     "solvers",
     "objectives",
     "sparse",
+    "streams",
     "interfaces",
     "scaling",
     "race",

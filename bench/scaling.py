@@ -23,7 +23,9 @@ from .problems import Array, Problem, generate
 
 FACTOR, BATCH_SIZE, FULL_STEPS, TENTHS = 10, 128, 2, "ten tenths"
 SOLVERS: dict[str, Callable[..., Any]] = {
-    "AdaGrad": lambda n, **shared: fs.AdaGrad(batch_size=BATCH_SIZE, n_iterations=n // BATCH_SIZE, **shared),
+    "AdaGrad": lambda n, **shared: fs.AdaGrad(
+        learning_rate=0.01, batch_size=BATCH_SIZE, n_iterations=n // BATCH_SIZE, **shared
+    ),
     "SAGA": lambda n, **shared: fs.SAGA(n_iterations=n, **shared),
     "L-BFGS": lambda n, **shared: fs.LBFGS(n_iterations=FULL_STEPS, **shared),
     "coordinate descent": lambda n, **shared: fs.CoordinateDescent(n_iterations=FULL_STEPS, **shared),
