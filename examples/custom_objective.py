@@ -27,8 +27,8 @@ def prox(theta, step):
 
 
 objective = fs.SumOfFunctions(len(X), 5, gradient=gradient, value=value, prox=prox)
-result = fs.AdaGrad(learning_rate=0.1, n_iterations=2000).minimize(objective)
+result = fs.AdaGrad().minimize(objective)
 
 print("true weights  ", truth)
 print("fitted weights", result.minimum.round(2))
-print(f"objective {objective.value(result.minimum):.4f}")
+print(f"objective {result.value:.4f}")

@@ -14,7 +14,7 @@ def main() -> None:
     y = X @ np.linspace(-1, 1, 20) + rng.logistic(size=200_000, chunks=25_000) > 0
 
     objective = fd.LogisticLoss(X, y, l2=1e-4)
-    for solver in fs.LBFGS(), fd.AdaGrad(learning_rate="auto", n_iterations=5):
+    for solver in fs.LBFGS(), fd.AdaGrad(n_iterations=5):
         result = solver.minimize(objective)
         print(f"{result}: objective {objective.value(result.minimum):.6f}")
 

@@ -10,9 +10,9 @@ X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
 objective = fs.LogisticLoss(X_train, y_train, l2=1e-3)
 
 # AdaGrad comes near the minimum quickly, and LBFGS goes all the way. Neither needs scaled columns.
-for solver in (fs.AdaGrad(learning_rate="auto", n_iterations=2000), fs.LBFGS()):
+for solver in (fs.AdaGrad(), fs.LBFGS()):
     result = solver.minimize(objective)
     coef, intercept = objective.split(result.minimum)
     accuracy = np.mean((X_test @ coef + intercept > 0) == y_test)
     print(result)
-    print(f"  training objective {objective.value(result.minimum):.4f}, held-out accuracy {accuracy:.1%}")
+    print(f"  training objective {result.value:.4f}, held-out accuracy {accuracy:.1%}")

@@ -18,7 +18,7 @@ def read_chunks(n_chunks, chunk_size=500):
 
 
 vectorizer = HashingVectorizer(n_features=2**16)  # it has no vocabulary to fit
-model = AdaGradClassifier(random_state=0)
+model = AdaGradClassifier()
 
 for number, (documents, topics) in enumerate(read_chunks(13)):
     X = vectorizer.transform(documents)
@@ -26,3 +26,4 @@ for number, (documents, topics) in enumerate(read_chunks(13)):
         # The model has not seen this chunk yet, so it serves as a test set.
         print(f"accuracy after {number} chunks: {model.score(X, topics):.3f}")
     model.partial_fit(X, topics, classes=TOPICS)
+print(f"mean loss of documents before they were learnt: {model.progressive_loss_:.3f}")
