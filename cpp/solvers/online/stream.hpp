@@ -25,9 +25,10 @@ struct Stream {
                         double* mean = nullptr) {
     require_squarable(chunk.X, "X");
     require_squarable(chunk.y, "y");
-    // An interrupt needs a copy to go back to. Where that would cost more than the pass, the pass is short.
+    // An interrupt needs a copy to go back to. A pass that is brief, or short beside that copy, is completed.
     const size_t work = (chunk.X.n_stored() + 16 * chunk.X.n_rows) * learner.n_outputs();
-    if (work < std::max(size_t{1} << 21, learner.size() / 2)) {
+    const bool is_long = work >= 1 << 21;
+    if (work < 1 << 17 || work < (is_long ? learner.size() / 2 : 4 * learner.size())) {
       const ExecutionScope uninterrupted(thread_limit());
       return make_pass(chunk, options, mean);
     }

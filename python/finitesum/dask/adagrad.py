@@ -26,9 +26,8 @@ class AdaGrad(solvers.AdaGrad):
     """AdaGrad over blocks. It has the options and the `State` of `finitesum.AdaGrad`.
 
     An iteration is a round: every block makes local steps from the common argument, which then becomes the
-        mean
-    of the blocks' own, weighted by block size. The automatic rate corrects those steps by the gradient of all
-    blocks, so the rows may be in any order. With a given rate, blocks should be alike.
+    mean of the blocks' own, weighted by block size. The automatic rate corrects those steps by the gradient
+    of all blocks, so the rows may be in any order. With a given rate, blocks should be alike.
 
     Args:
         local_steps: The batches on each block in a round. By default, a pass over a block of the mean size.
