@@ -41,7 +41,7 @@ class Learner {
   // About how many numbers it holds.
   size_t size() const { return n_columns() + scales_.columns.n_slots() * (12 + n_outputs_); }
 
-  // Spares the copies of growing for up to so many new columns. Memory that stays unused is never touched.
+  // Spares the copies of growing for up to so many new columns. Unused fresh pages are never touched.
   void reserve(size_t n_new_columns) {
     const size_t n_slots =
         std::min(scales_.columns.n_slots() + n_new_columns, ColumnScales::first_slot + n_columns());

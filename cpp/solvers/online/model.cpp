@@ -9,7 +9,7 @@ namespace {
 constexpr double trusted_growth = 2;
 // The scales of short epochs vary by chance, but not this much.
 constexpr double spoilt_ratio = 16;
-// The first step of the multiplier's log. Half or twice this changes losses by under a percent.
+// The first step of the multiplier's log. Half or twice this changes the mean loss over data sets little.
 constexpr double multiplier_rate = 0.1;
 
 }  // namespace
@@ -206,7 +206,7 @@ void OnlineModel::adapt_rate(double slope, double fading, const OnlineOptions& o
   t.multiplier_squares =
       (fading == 1 ? t.multiplier_squares : t.multiplier_squares / (fading * fading)) + slope * slope;
   const double change = multiplier_rate * slope / std::sqrt(1 + t.multiplier_squares);
-  // exp(-change), to third order.
+  // exp(-change), with an error of third order.
   t.multiplier = std::clamp(t.multiplier * (2 - change) / (2 + change), 1e-3, options.largest_multiplier);
 
   const bool is_penalised = options.l1 + options.l2 > 0;
